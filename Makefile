@@ -11,7 +11,7 @@ demo: .venv/.run
 	$(BIN)/comove demo --out out/demo --overwrite
 
 test: programs .venv/.dev
-	@$(BIN)/python -m flink_job.streaming.jars >/dev/null
+	@$(BIN)/python -m flink_job.kafka.jars >/dev/null
 	$(BIN)/pytest
 
 # Maven fetches Kafka's jars, and Chromium shows the map. Root can install them; others are told how.
@@ -26,6 +26,7 @@ lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # Derives the bundled sample and trains the bundled model.
 harbour: .venv/.dev out/harbour_week.csv.gz

@@ -7,7 +7,7 @@ import pandas as pd
 from benchmarks.commands import comove
 from benchmarks.fleets import HARBOUR_TEST_DAY, HARBOUR_WEEK, write_coast, write_weeks
 from flink_job import api as python_api
-from flink_job.streaming.servers import Broker
+from flink_job.runtime.servers import Broker
 
 MODEL = ("--model", "harbour")
 

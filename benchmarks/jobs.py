@@ -15,8 +15,8 @@ from benchmarks.fleets import (
     write_coast,
     write_ring,
 )
-from flink_job.io.lines import observed_chunks
-from flink_job.io.transcript import Transcript
+from flink_job.output.lines import observed_chunks
+from flink_job.output.transcript import Transcript
 from flink_job.predictors import load_predictor
 from flink_job.settings import Settings
 from flink_job.stages.engine import Engine

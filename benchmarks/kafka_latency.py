@@ -23,12 +23,12 @@ from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
 from benchmarks.commands import comove
 from benchmarks.fleets import COAST_MINUTES, load, write_coast
+from flink_job.kafka.address import Address
+from flink_job.kafka.replay import messages
+from flink_job.kafka.topics import administering, create_topics
+from flink_job.runtime.sandbox import FlinkCluster
+from flink_job.runtime.servers import Broker
 from flink_job.settings import Settings
-from flink_job.streaming.address import Address
-from flink_job.streaming.replay import messages
-from flink_job.streaming.sandbox import FlinkCluster
-from flink_job.streaming.servers import Broker
-from flink_job.streaming.topics import administering, create_topics
 from flink_job.units import format_time
 
 SETTINGS = Settings()

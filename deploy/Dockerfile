@@ -2,7 +2,7 @@
 #   docker build -f deploy/Dockerfile -t comove:0.1.0 .
 
 FROM maven:3.9-eclipse-temurin-17 AS connector
-COPY flink_job/streaming/connector.xml /connector/pom.xml
+COPY flink_job/kafka/connector.xml /connector/pom.xml
 RUN mvn -q -B -f /connector/pom.xml dependency:copy-dependencies -DoutputDirectory=/connector/jars
 
 FROM flink:2.2.1-scala_2.12-java17 AS flink

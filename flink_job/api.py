@@ -12,13 +12,13 @@ import orjson
 import pandas as pd
 
 from flink_job.errors import UserError
-from flink_job.io.lines import Chunk, rejected_lines
-from flink_job.io.transcript import Transcript
 from flink_job.kernels import I64
+from flink_job.output.lines import Chunk, rejected_lines
+from flink_job.output.transcript import Transcript
 from flink_job.predictors import load_predictor
 from flink_job.settings import Settings
+from flink_job.stages.clock import last_closed
 from flink_job.stages.engine import Engine, Step
-from flink_job.streaming.partition import last_closed
 from flink_job.tracks.reports import MAX_ID_BYTES, NO_TIME, Reason, Rejects, Reports, Texts, step_of
 
 __all__ = ["Results", "Stream", "UserError", "run"]

@@ -8,15 +8,15 @@ from pyflink.datastream import StreamExecutionEnvironment
 from pyflink.table import StreamTableEnvironment, Table
 
 from flink_job.errors import UserError
-from flink_job.io.lines import OUTPUTS
 from flink_job.job import comovement
+from flink_job.kafka.topics import InputTopic
 from flink_job.operators import records
+from flink_job.output.lines import OUTPUTS
+from flink_job.runtime.connector import SPLIT_LINES, clocked_packets
 from flink_job.runtime.local import LOCAL_OPTIONS, Jvm, job_environment
+from flink_job.runtime.shipping import with_shipped_model
 from flink_job.runtime.warm_up import warm_up
 from flink_job.settings import Settings
-from flink_job.streaming.connector import SPLIT_LINES, clocked_packets
-from flink_job.streaming.shipping import with_shipped_model
-from flink_job.streaming.topics import InputTopic
 
 __all__ = ["environment", "results"]
 

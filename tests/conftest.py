@@ -25,7 +25,7 @@ def jvm(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def broker_server(tmp_path_factory):
-    from flink_job.streaming.servers import Broker
+    from flink_job.runtime.servers import Broker
 
     with Broker(tmp_path_factory.mktemp("kafka")) as server:
         yield server

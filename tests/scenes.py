@@ -9,8 +9,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from flink_job.io.lines import OUTPUTS
-from flink_job.io.transcript import Transcript
+from flink_job.output.lines import OUTPUTS
+from flink_job.output.transcript import Transcript
 from flink_job.predictors import load_predictor
 from flink_job.settings import Settings
 from flink_job.stages.engine import Engine

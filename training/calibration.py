@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from flink_job.alerts.outcomes import Outcomes, Sample
 from flink_job.alerts.probability import FILE_NAME, FORMAT, Calibration, fitted_for
 from flink_job.alerts.zones import Zones
+from flink_job.evaluation.outcomes import Outcomes, Sample
 from flink_job.predictors import load_predictor
 from flink_job.settings import Settings
 from flink_job.settings.method import PREDICTORS

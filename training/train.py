@@ -10,7 +10,7 @@ import torch
 
 from flink_job.alerts import probability
 from flink_job.errors import UserError
-from flink_job.io.results import OutputFolder, output_folder
+from flink_job.output.results import OutputFolder, output_folder
 from flink_job.predictors import auto, bundle, gru, routes
 from flink_job.predictors.analogues import Analogues
 from flink_job.predictors.paths import Paths

@@ -24,10 +24,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> None:
     from flink_job.cli.display import print_facts, progress_bar
+    from flink_job.kafka.address import parse_address
+    from flink_job.kafka.replay import replay
+    from flink_job.kafka.topics import administering, create_topics
     from flink_job.reading import read_input
-    from flink_job.streaming.address import parse_address
-    from flink_job.streaming.replay import replay
-    from flink_job.streaming.topics import administering, create_topics
 
     address, settings = parse_address(options.to), settings_from(options)
     if options.partitions < 1 or not (options.speed is None or options.speed > 0):

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from flink_job.cli.options import add_inputs, add_overwrite, add_settings, settings_from
 from flink_job.errors import UserError
+from flink_job.kafka.address import is_address, parse_address
 from flink_job.settings import Settings
-from flink_job.streaming.address import is_address, parse_address
 
 _KAFKA_ONLY = ("cluster", "state", "from_savepoint", "upgrade", "flink_option")
 
@@ -59,7 +59,7 @@ def run_and_show(inputs: Sequence[str], out: Path, settings: Settings, overwrite
 
 def _run_stream(options: Namespace, settings: Settings) -> None:
     from flink_job.cli.display import print_facts
-    from flink_job.streaming.stream_run import Deployment, run_stream
+    from flink_job.runtime.stream_run import Deployment, run_stream
 
     source, out = parse_address(options.inputs[0]), parse_address(options.out)
     pairs = [text.partition("=") for text in options.flink_option or ()]

@@ -27,8 +27,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(options: Namespace) -> None:
     from flink_job.cli.display import print_facts
     from flink_job.errors import UserError
-    from flink_job.streaming.sandbox import FlinkCluster
-    from flink_job.streaming.servers import Broker
+    from flink_job.runtime.sandbox import FlinkCluster
+    from flink_job.runtime.servers import Broker
 
     if min(options.task_managers, options.slots) < 1:
         raise UserError("--task-managers and --slots must be at least 1")

@@ -20,11 +20,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> None:
     from flink_job.cli.display import print_facts
+    from flink_job.kafka.address import client_options, parse_address
     from flink_job.report.document import document
     from flink_job.report.feed import Feed
     from flink_job.report.server import serving
     from flink_job.report.window import Window
-    from flink_job.streaming.address import client_options, parse_address
 
     address, window = parse_address(options.address), Window()
     client = client_options(address, settings_from(options))

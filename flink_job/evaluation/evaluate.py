@@ -11,7 +11,7 @@ from flink_job.errors import UserError
 from flink_job.evaluation import plots
 from flink_job.evaluation.scoring import contenders, score
 from flink_job.evaluation.tables import markdown
-from flink_job.io.results import REPORT, output_folder
+from flink_job.output.results import REPORT, output_folder
 from flink_job.predictors.bundle import Bundle
 from flink_job.reading import read_input
 from flink_job.settings import Settings

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from flink_job.alerts.outcomes import Outcomes
 from flink_job.alerts.probability import logistic
+from flink_job.evaluation.outcomes import Outcomes
 from flink_job.evaluation.trial import Row, quartiles, ratio
 from flink_job.kernels import F64, Bools
 

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from flink_job.alerts.outcomes import Outcomes
 from flink_job.evaluation.baselines import DeadReckoning, unchanging
 from flink_job.evaluation.evolution import Evolution
 from flink_job.evaluation.new_groups import NewGroups
+from flink_job.evaluation.outcomes import Outcomes
 from flink_job.evaluation.position_error import PositionError
 from flink_job.evaluation.reliability import outcome_rows
 from flink_job.evaluation.similarity import Similarity

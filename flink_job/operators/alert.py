@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from flink_job.alerts.groups import Groups
-from flink_job.io.alert_lines import alert_chunks
 from flink_job.operators.stepping import SteppingFunction
+from flink_job.output.alert_lines import alert_chunks
 from flink_job.stages.alert import AlertRules, Facts, Feed, Ledger
 from flink_job.state import formats
 from flink_job.state.packing import kind_of

@@ -14,18 +14,18 @@ from pyflink.common import Row
 from pyflink.datastream import KeyedProcessFunction, ProcessFunction, RuntimeContext
 
 from flink_job.arrays import id_digests
-from flink_job.io.lines import COUNTS, Chunk, rejected_lines
+from flink_job.kafka.idleness import Idleness
+from flink_job.kafka.topics import InputTopic
 from flink_job.operators.jvm import bytes_map_state, bytes_state
-from flink_job.operators.records import END_OF_TIME, chunks_tag, key_prefix
+from flink_job.operators.records import END_OF_TIME, KEY_BYTES, chunks_tag, key_prefix
 from flink_job.operators.stepping import Parts
+from flink_job.output.lines import COUNTS, Chunk, rejected_lines
+from flink_job.reading.messages import MessageReader
 from flink_job.settings import Settings
+from flink_job.stages.clock import FAR_MS, Partition, admit, last_closed
 from flink_job.state import formats, kafka_formats
 from flink_job.state.packing import StateError
-from flink_job.streaming.idleness import Idleness
-from flink_job.streaming.messages import MessageReader
-from flink_job.streaming.partition import FAR_MS, Partition, admit, last_closed
-from flink_job.streaming.restoring import fixed_settings, refusal
-from flink_job.streaming.topics import InputTopic
+from flink_job.state.restoring import fixed_settings, refusal
 from flink_job.tracks.reports import NO_TIME, Reason, Rejects, Reports, step_of
 
 CLOSED = "closed"  # a chunk without lines: step `time_ms` was closed at wall time `part`
@@ -41,7 +41,7 @@ class Decode(ProcessFunction):
         self._settings = settings
 
     def open(self, context: RuntimeContext) -> None:
-        self._reader = MessageReader(self._settings)
+        self._reader = MessageReader(self._settings, KEY_BYTES)
 
     def close(self) -> None:
         self._reader.close()

@@ -6,8 +6,8 @@ from typing import Any
 from pyflink.common import Row
 from pyflink.datastream import ProcessFunction, RuntimeContext
 
-from flink_job.io.lines import forecast_chunks
 from flink_job.operators.records import GLOBAL_KEY, groups_tag, payload_of
+from flink_job.output.lines import forecast_chunks
 from flink_job.stages.alert import AlertRules, Foresight
 from flink_job.stages.forecast import Forecast
 from flink_job.state import formats

@@ -6,7 +6,6 @@ from typing import Any
 from pyflink.common import Row
 from pyflink.datastream import RuntimeContext
 
-from flink_job.io.lines import observed_chunks
 from flink_job.operators.records import (
     END_OF_TIME,
     GLOBAL_KEY,
@@ -15,6 +14,7 @@ from flink_job.operators.records import (
     lane_prefix,
 )
 from flink_job.operators.stepping import SteppingFunction
+from flink_job.output.lines import observed_chunks
 from flink_job.settings import Settings
 from flink_job.stages.alert import Facts
 from flink_job.stages.follow import Observation

@@ -8,10 +8,10 @@ import orjson
 from pyflink.common import Row
 from pyflink.datastream import ProcessFunction, RuntimeContext
 
-from flink_job.io.lines import COUNTS, Chunk
+from flink_job.kafka.topics import OutputTopic
 from flink_job.operators.clock import CLOSED
+from flink_job.output.lines import COUNTS, Chunk
 from flink_job.settings import Settings
-from flink_job.streaming.topics import OutputTopic
 from flink_job.tracks.reports import NO_TIME, Reason
 from flink_job.units import format_time
 

@@ -16,7 +16,7 @@ from typing import Any
 import pyarrow as pa
 
 from flink_job.errors import UserError
-from flink_job.io.results import RUN_FILES, SUMMARY
+from flink_job.output.results import RUN_FILES, SUMMARY
 
 _DATA_SUFFIX = re.compile(
     r"(\.(csv|tsv|psv|tab|txt|dat|log|plt|(geo|nd)?jsonl?|nmea|nm4|ais|parquet|pq|gz|zst|zip"

@@ -8,9 +8,9 @@ from typing import Any, NoReturn
 from kafka import KafkaConsumer, TopicPartition
 from kafka.errors import KafkaError
 
+from flink_job.kafka.address import Address
 from flink_job.report.moments import SHOWN_OUTPUTS
 from flink_job.report.window import MAX_TIMES, Window
-from flink_job.streaming.address import Address
 
 _Offsets = dict[TopicPartition, int]
 

@@ -9,7 +9,7 @@ from typing import BinaryIO
 import orjson
 
 from flink_job.errors import UserError
-from flink_job.io.results import FORMAT, REPORT, SUMMARY
+from flink_job.output.results import FORMAT, REPORT, SUMMARY
 from flink_job.report import DEFAULT_TILES
 from flink_job.report.document import document
 from flink_job.report.moments import MALFORMED, Line

@@ -1,1 +1,1 @@
-"""Where the job runs, and its sources and sinks."""
+"""Where the job runs, and how it is started, stopped, submitted and restored."""

@@ -14,10 +14,10 @@ import orjson
 from py4j.protocol import Py4JError
 
 from flink_job.errors import UserError
-from flink_job.io.lines import COUNTS, Chunk, rejected_lines
-from flink_job.io.results import RUN_FILES, output_folder, write_results
-from flink_job.io.spool import SpoolReader, SpoolWriter
 from flink_job.job import comovement
+from flink_job.output.lines import COUNTS, Chunk, rejected_lines
+from flink_job.output.results import RUN_FILES, output_folder, write_results
+from flink_job.output.spool import SpoolReader, SpoolWriter
 from flink_job.predictors import load_predictor
 from flink_job.reading import Input, read_input
 from flink_job.runtime.files import Packets, packet_source, spool_sink, stage_packets

@@ -21,10 +21,10 @@ from pyflink.datastream import (
 from pyflink.datastream.connectors.number_seq import NumberSequenceSource
 
 from flink_job.arrays import id_digests
-from flink_job.io.lines import Chunk
-from flink_job.io.spool import SpoolWriter
 from flink_job.operators import jvm
 from flink_job.operators.records import key_prefix, packet_type
+from flink_job.output.lines import Chunk
+from flink_job.output.spool import SpoolWriter
 from flink_job.state.formats import encode_reports
 from flink_job.tracks.reports import Reports, step_of
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flink_job.io.transcript import Transcript
+from flink_job.output.transcript import Transcript
 from flink_job.predictors import load_predictor
 from flink_job.settings import Settings
 from flink_job.stages.engine import Engine

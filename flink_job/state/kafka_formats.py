@@ -4,10 +4,10 @@ import json
 
 import numpy as np
 
+from flink_job.reading.messages import Messages
+from flink_job.stages.clock import Partition
 from flink_job.state.formats import VERSION
 from flink_job.state.packing import Packed, pack, unpack
-from flink_job.streaming.messages import Messages
-from flink_job.streaming.partition import Partition
 from flink_job.tracks.reports import Rejects, Reports, Texts
 
 

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from flink_job.io.lines import OUTPUTS
+from flink_job.output.lines import OUTPUTS
 from flink_job.runtime.file_run import run_files
 from tests.cluster.rig import EPILOGUE, Sandbox, Stream, message
 from tests.scenes import settings

@@ -15,9 +15,9 @@ import psutil
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 
 from flink_job.cli import main
-from flink_job.io.lines import OUTPUTS
+from flink_job.output.lines import OUTPUTS
 from flink_job.runtime.local import QUICK_START
-from flink_job.streaming.rest import Cluster
+from flink_job.runtime.rest import Cluster
 
 PATIENCE_S = 300
 BUSY = 3  # partitions; a fourth stays idle

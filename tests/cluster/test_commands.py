@@ -9,10 +9,10 @@ import pytest
 from kafka import KafkaConsumer, KafkaProducer
 
 from flink_job.cli import main
-from flink_job.streaming.address import Address
-from flink_job.streaming.idleness import Idleness
-from flink_job.streaming.servers import free_port
-from flink_job.streaming.topics import input_topic
+from flink_job.kafka.address import Address
+from flink_job.kafka.idleness import Idleness
+from flink_job.kafka.topics import input_topic
+from flink_job.runtime.servers import free_port
 from tests.cluster.rig import PATIENCE_S, wait_for
 from tests.scenes import csv_text, settings
 

@@ -10,10 +10,10 @@ import psutil
 import pytest
 import yaml
 
-from flink_job.streaming.address import parse_address
-from flink_job.streaming.jars import jars
-from flink_job.streaming.sandbox import FlinkCluster
-from flink_job.streaming.topics import output_topics
+from flink_job.kafka.address import parse_address
+from flink_job.kafka.jars import jars
+from flink_job.kafka.topics import output_topics
+from flink_job.runtime.sandbox import FlinkCluster
 from tests.cluster.rig import EPILOGUE, FLAGS, assert_same, records, wait_for
 from tests.scenes import settings
 

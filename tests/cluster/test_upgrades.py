@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from flink_job.predictors.bundle import Bundle
-from flink_job.streaming.restoring import labelled
+from flink_job.state.restoring import labelled
 from flink_job.units import format_time
 from tests.cluster import savepoint
 from tests.cluster.rig import EPILOGUE, assert_same, disordered, records, wait_for

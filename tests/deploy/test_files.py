@@ -16,7 +16,7 @@ from pyflink.java_gateway import get_gateway
 
 from flink_job.cli import main
 from flink_job.cli.options import settings_from
-from flink_job.streaming.jars import listed_jars
+from flink_job.kafka.jars import listed_jars
 
 ROOT = Path(__file__).parents[2]
 TEXTS = {path.name: path.read_text() for path in (ROOT / "deploy").iterdir()}

@@ -8,14 +8,14 @@ from collections import Counter
 import pytest
 from pyflink.java_gateway import get_gateway
 
-from flink_job.io.lines import OUTPUTS
-from flink_job.io.spool import SpoolReader
 from flink_job.job import comovement
 from flink_job.operators import records
 from flink_job.operators.alert import Alert
 from flink_job.operators.follow import Follow
 from flink_job.operators.jvm import spread_keys
 from flink_job.operators.observe import Observe
+from flink_job.output.lines import OUTPUTS
+from flink_job.output.spool import SpoolReader
 from flink_job.runtime.file_run import run_files
 from flink_job.runtime.files import packet_source, spool_sink, stage_packets
 from flink_job.runtime.local import local_environment

@@ -13,7 +13,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 
-from flink_job.io.results import RUN_FILES, output_folder
+from flink_job.output.results import RUN_FILES, output_folder
 from flink_job.reading import loading, read_input, reader
 from tests.reading.files import in_order, read, refusal, write
 from tests.scenes import csv_text, settings, wandering

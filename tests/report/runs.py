@@ -2,8 +2,8 @@
 
 import json
 
-from flink_job.io.results import RUN_FILES, output_folder, write_results
-from flink_job.io.transcript import Transcript
+from flink_job.output.results import RUN_FILES, output_folder, write_results
+from flink_job.output.transcript import Transcript
 from flink_job.predictors import load_predictor
 from flink_job.stages.engine import Engine
 from flink_job.units import format_time

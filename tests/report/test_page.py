@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from flink_job.cli import main
 from flink_job.evaluation.evaluate import SCORES, TABLES
 from flink_job.evaluation.tables import table
-from flink_job.io import map_lines
+from flink_job.output import map_lines
 from flink_job.report import moments, packing
 from tests.report.runs import HOSTILE, clock, lines_of, meeting, write_run
 from tests.scenes import T0, convoy, minute, settings, wandering

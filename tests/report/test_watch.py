@@ -12,11 +12,11 @@ from kafka import KafkaAdminClient, KafkaProducer
 from kafka.admin import NewTopic
 from playwright.sync_api import expect
 
-from flink_job.io.lines import OUTPUTS
+from flink_job.kafka.address import parse_address
+from flink_job.kafka.topics import claim_outputs
+from flink_job.output.lines import OUTPUTS
 from flink_job.report.moments import SHOWN_OUTPUTS
-from flink_job.streaming.address import parse_address
-from flink_job.streaming.servers import free_port
-from flink_job.streaming.topics import claim_outputs
+from flink_job.runtime.servers import free_port
 from tests.report.runs import HOSTILE, chunks_of, clock, meeting
 from tests.scenes import T0, sailing, settings
 

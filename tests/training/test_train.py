@@ -7,8 +7,8 @@ from flink_job.training.calibration import logistic_weights
 from flink_job.training.history import History
 from scipy.special import expit
 
-from flink_job.alerts.outcomes import Sample
 from flink_job.cli import main
+from flink_job.evaluation.outcomes import Sample
 from flink_job.predictors.analogues import Analogues
 from flink_job.predictors.auto import PATHS_FILE
 from flink_job.predictors.base import recent_legs

@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from flink_job.io.lines import Chunk
+from flink_job.kafka.replay import messages
 from flink_job.operators.publish import split_oversized
+from flink_job.output.lines import Chunk
+from flink_job.reading.messages import MessageReader
 from flink_job.reading.text import MAX_LINE_BYTES
-from flink_job.streaming.messages import MessageReader
-from flink_job.streaming.replay import messages
 from flink_job.tracks.reports import Reason
 from tests.reading.test_layouts import aisstream
 from tests.scenes import T0, convoy, reports, settings
@@ -16,7 +16,7 @@ REPORT = {"id": "a", "time": T0, "lon": 11.25, "lat": 55.5}
 
 def packet(message, partition=0, offset=0, sent_s=T0 + 10**8):
     text = message if isinstance(message, str) else json.dumps(message)
-    return f"00{partition:07}{offset:018}{sent_s:012}{text}".encode()
+    return f"{partition:07}{offset:018}{sent_s:012}{text}".encode()
 
 
 def read(*packets, **flags):

@@ -12,10 +12,15 @@ from flink_job.alerts.traits import cluster_traits
 from flink_job.clusters.identity import Named
 from flink_job.clusters.scene import Scene, Stride, Turn
 from flink_job.clusters.transitions import Event
-from flink_job.io.json_text import literal, quoted_ids
-from flink_job.io.line_kernels import cluster_lines, position_lines, reject_lines, transition_lines
-from flink_job.io.map_lines import observed_track_line, predicted_track_line
 from flink_job.kernels import I64, U8
+from flink_job.output.json_text import literal, quoted_ids
+from flink_job.output.line_kernels import (
+    cluster_lines,
+    position_lines,
+    reject_lines,
+    transition_lines,
+)
+from flink_job.output.map_lines import observed_track_line, predicted_track_line
 from flink_job.settings import Settings
 from flink_job.stages.forecast import Forecast
 from flink_job.stages.observe import Cause, Observed

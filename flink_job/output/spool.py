@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from flink_job.io.lines import Chunk
+from flink_job.output.lines import Chunk
 
 _HEADER = struct.Struct("<16sqqqq")  # output, time, part, length, settled time
 _NEVER = -(2**63)

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
+from flink_job.stages.clock import Partition, admit, last_closed
 from flink_job.state.kafka_formats import decode_partition, encode_partition
-from flink_job.streaming.partition import Partition, admit, last_closed
 from flink_job.tracks.reports import NO_TIME, Reason
 from tests.scenes import T0, reports, settings
 

@@ -1,4 +1,4 @@
-"""Kafka's jars, fetched once by their Maven coordinates: `python -m flink_job.streaming.jars`."""
+"""Kafka's jars, fetched once by their Maven coordinates: `python -m flink_job.kafka.jars`."""
 
 import hashlib
 import os

@@ -9,8 +9,8 @@ from kafka import KafkaProducer
 from kafka.errors import KafkaError
 
 from flink_job.errors import UserError
+from flink_job.kafka.address import Address, client_options
 from flink_job.settings import Settings
-from flink_job.streaming.address import Address, client_options
 from flink_job.tracks.reports import Reports
 
 _IN_FLIGHT = 20_000

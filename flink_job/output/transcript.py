@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from flink_job.io.alert_lines import alert_chunks
-from flink_job.io.lines import Chunk, forecast_chunks, observed_chunks
+from flink_job.output.alert_lines import alert_chunks
+from flink_job.output.lines import Chunk, forecast_chunks, observed_chunks
 from flink_job.settings import Settings
 from flink_job.stages.alert import AlertRules, Facts, Foresight, Ledger
 from flink_job.stages.engine import Step

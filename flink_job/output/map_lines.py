@@ -4,8 +4,8 @@ import numpy as np
 import orjson
 
 from flink_job.clusters.scene import Stride
-from flink_job.io.json_text import id_list
 from flink_job.kernels import I32, U64, Bools
+from flink_job.output.json_text import id_list
 from flink_job.settings import Settings
 from flink_job.stages.forecast import Forecast
 from flink_job.tracks.reports import Texts

@@ -1,5 +1,5 @@
-from flink_job.io.lines import Chunk
-from flink_job.io.spool import SpoolReader, SpoolWriter
+from flink_job.output.lines import Chunk
+from flink_job.output.spool import SpoolReader, SpoolWriter
 
 
 def test_repeated_and_torn_chunks_are_read_once_and_in_order(tmp_path):
@@ -15,7 +15,7 @@ def test_repeated_and_torn_chunks_are_read_once_and_in_order(tmp_path):
 
 
 def test_settled_chunks_are_handed_on_early_and_their_files_deleted(tmp_path, monkeypatch):
-    monkeypatch.setattr("flink_job.io.spool._FILE_BYTES", 100)
+    monkeypatch.setattr("flink_job.output.spool._FILE_BYTES", 100)
     chunks = [Chunk("clusters", time_ms, 0, bytes(60)) for time_ms in range(6)]
     writer, reader = SpoolWriter(tmp_path), SpoolReader(tmp_path)
     for time_ms, settled_ms in [(1, -1), (0, -1), (3, 1)]:

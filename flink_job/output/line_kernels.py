@@ -5,7 +5,8 @@ import numpy as np
 from flink_job.clusters.extent import extent_of
 from flink_job.clusters.identity import Named
 from flink_job.clusters.transitions import Event
-from flink_job.io.json_text import (
+from flink_job.kernels import I32, I64, U8, Bools, kernel
+from flink_job.output.json_text import (
     LONGEST_ESCAPE,
     list_size,
     put,
@@ -16,7 +17,6 @@ from flink_job.io.json_text import (
     put_text,
     put_time,
 )
-from flink_job.kernels import I32, I64, U8, Bools, kernel
 from flink_job.tracks.alignment import Positions
 from flink_job.tracks.reports import NO_TIME, Rejects, Texts
 

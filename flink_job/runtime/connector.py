@@ -10,15 +10,15 @@ from pyflink.common import Types
 from pyflink.datastream import DataStream, StreamExecutionEnvironment
 from pyflink.table import StreamTableEnvironment, Table
 
+from flink_job.kafka.address import Address, client_properties
+from flink_job.kafka.jars import jars
+from flink_job.kafka.topics import MAX_RECORD_BYTES, InputTopic, OutputTopic
 from flink_job.operators import jvm, records
 from flink_job.operators.clock import Clock, Decode
 from flink_job.operators.publish import Publish
+from flink_job.reading.messages import packet_sql
 from flink_job.settings import Settings
-from flink_job.streaming.address import Address, client_properties
-from flink_job.streaming.jars import jars
-from flink_job.streaming.messages import packet_sql
-from flink_job.streaming.restoring import fixed_settings, label
-from flink_job.streaming.topics import MAX_RECORD_BYTES, InputTopic, OutputTopic
+from flink_job.state.restoring import fixed_settings, label
 
 SPLIT_LINES = "CROSS JOIN UNNEST(SPLIT(DECODE(`lines`, 'UTF-8'), CHR(10))) AS split (line)"
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from flink_job.errors import UserError
 from flink_job.runtime.local import LOOPBACK, QUICK_START, java_command, java_environment
-from flink_job.streaming.rest import Cluster
-from flink_job.streaming.servers import HOST, Server, free_port
+from flink_job.runtime.rest import Cluster
+from flink_job.runtime.servers import HOST, Server, free_port
 
 _JOB_MANAGER = "org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint"
 _TASK_MANAGER = "org.apache.flink.runtime.taskexecutor.TaskManagerRunner"

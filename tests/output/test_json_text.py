@@ -3,7 +3,7 @@ import json
 import numpy as np
 
 from flink_job.arrays import numbered, sorting_order
-from flink_job.io.json_text import put_number, put_time
+from flink_job.output.json_text import put_number, put_time
 from flink_job.units import format_time
 from tests.scenes import convoy, outputs, settings
 

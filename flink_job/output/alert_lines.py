@@ -8,7 +8,7 @@ import orjson
 from flink_job.alerts.groups import Groups
 from flink_job.alerts.traits import LAT, LON
 from flink_job.arrays import id_digests
-from flink_job.io.lines import COUNTS, Chunk
+from flink_job.output.lines import COUNTS, Chunk
 from flink_job.stages.alert import Alerts, News
 from flink_job.units import format_time
 

@@ -4,8 +4,8 @@ import pytest
 
 from flink_job.cli import main
 from flink_job.errors import UserError
-from flink_job.streaming.jars import jars
-from flink_job.streaming.servers import free_port
+from flink_job.kafka.jars import jars
+from flink_job.runtime.servers import free_port
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import pytest
 from kafka import KafkaAdminClient
 
 from flink_job.errors import UserError
-from flink_job.streaming.address import Address, client_options, parse_address
+from flink_job.kafka.address import Address, client_options, parse_address
 from tests.scenes import settings
 
 LOGIN = """

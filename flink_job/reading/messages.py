@@ -14,7 +14,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from flink_job.operators.records import KEY_BYTES
 from flink_job.reading.json_records import pointer_to
 from flink_job.reading.layouts import LAYOUTS, ROLES, Layout
 from flink_job.reading.loading import Loader, connect
@@ -32,7 +31,6 @@ _USUAL_KEYS = {
 }
 # A packet is a key prefix, these numbers in this many digits, and the message.
 _HEADER = {"`partition`": 7, "`offset`": 18, "GREATEST(EXTRACT(EPOCH FROM `timestamp`), 0)": 12}
-_HEADER_BYTES = KEY_BYTES + sum(_HEADER.values())
 _BATCH_BYTES = 16 << 20
 
 # A date that can be read two ways is not guessed, nor is an id that was not UTF-8.
@@ -63,7 +61,8 @@ def packet_sql(key_prefix: str) -> str:
 
 
 class MessageReader:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, prefix_bytes: int = 0) -> None:
+        self._edges = np.cumsum([prefix_bytes, *_HEADER.values()]).tolist()
         self._max_ahead_ms, self._shape = settings.max_ahead_ms, _shape(settings)
         self._database = connect(Path(tempfile.gettempdir()))  # a batch is too small to spill
         self._database.execute("SET threads = 1")
@@ -79,12 +78,11 @@ class MessageReader:
             yield from self._read(whole[rows[0] : rows[-1] + 1])
 
     def _read(self, packets: pa.Array) -> Iterator[Messages]:
-        edges = np.cumsum([KEY_BYTES, *_HEADER.values()]).tolist()
         partition, offset, sent_s = (
             pc.binary_slice(packets, start, end).cast(pa.string()).cast(pa.int64()).to_numpy()
-            for start, end in pairwise(edges)
+            for start, end in pairwise(self._edges)
         )
-        texts = pc.binary_slice(packets, _HEADER_BYTES, 1 << 30).cast(pa.string())
+        texts = pc.binary_slice(packets, self._edges[-1], 1 << 30).cast(pa.string())
         reports, reason = self._parse(texts)
         ahead = (sent_s > 0) & (reports.time_ms > (sent_s + 1) * 1000 + self._max_ahead_ms)
         reason[ahead] = Reason.FUTURE

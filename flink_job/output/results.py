@@ -15,7 +15,7 @@ from typing import Any
 import orjson
 
 from flink_job.errors import UserError
-from flink_job.io.lines import COUNTS, OUTPUTS, Chunk
+from flink_job.output.lines import COUNTS, OUTPUTS, Chunk
 from flink_job.settings import Settings
 
 FORMAT = 1

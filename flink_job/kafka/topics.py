@@ -10,9 +10,9 @@ from kafka.admin import ConfigResource, ConfigResourceType, OffsetSpec
 from kafka.errors import KafkaError, TopicAlreadyExistsError
 
 from flink_job.errors import UserError
-from flink_job.io.lines import OUTPUTS
+from flink_job.kafka.address import Address, client_options
+from flink_job.output.lines import OUTPUTS
 from flink_job.settings import Settings
-from flink_job.streaming.address import Address, client_options
 from flink_job.units import parse_time
 
 MAX_RECORD_BYTES = 32 << 20

@@ -15,18 +15,18 @@ from pyflink.util.exceptions import JavaException
 from flink_job.cache import cache_folder
 from flink_job.errors import UserError
 from flink_job.job import comovement
+from flink_job.kafka.address import Address
+from flink_job.kafka.topics import claim_outputs, input_topic, output_topics
 from flink_job.operators import jvm
 from flink_job.predictors import load_predictor
+from flink_job.reading.messages import MessageReader
+from flink_job.runtime.connector import Connector
 from flink_job.runtime.local import Jvm, job_environment, local_environment
+from flink_job.runtime.rest import ENDED, Cluster, last_cause
+from flink_job.runtime.shipping import with_shipped_model
 from flink_job.runtime.warm_up import warm_up
 from flink_job.settings import Settings
-from flink_job.streaming.address import Address
-from flink_job.streaming.connector import Connector
-from flink_job.streaming.messages import MessageReader
-from flink_job.streaming.rest import ENDED, Cluster, last_cause
-from flink_job.streaming.restoring import fixed_settings, labelled, refusal
-from flink_job.streaming.shipping import with_shipped_model
-from flink_job.streaming.topics import claim_outputs, input_topic, output_topics
+from flink_job.state.restoring import fixed_settings, labelled, refusal
 
 Tell = Callable[[dict[str, str]], None]
 

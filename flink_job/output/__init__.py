@@ -1,0 +1,1 @@
+"""From the results of the stages to lines, tables and folders."""

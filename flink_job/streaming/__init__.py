@@ -1,1 +1,0 @@
-"""Kafka in and out, Flink clusters, and savepoints."""
