@@ -95,7 +95,7 @@ def _spool_rejects(source: Input, scratch: Path) -> None:
 
 def _job_chunks(
     jvm: Jvm, packets: Packets, last_ms: int, settings: Settings, progress: Progress
-) -> Generator[Chunk, None, None]:
+) -> Generator[Chunk]:
     """Run the job, and hand on its output as it settles."""
     spool = SpoolReader(packets.folder)
     if packets.count:
