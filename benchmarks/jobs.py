@@ -15,9 +15,7 @@ from benchmarks.fleets import (
     write_coast,
     write_ring,
 )
-from flink_job.output.lines import observed_chunks
-from flink_job.output.transcript import Transcript
-from flink_job.predictors import load_predictor
+from flink_job.output.lines import observed_chunks, step_chunks
 from flink_job.settings import Settings
 from flink_job.stages.engine import Engine
 from flink_job.stages.observe import observe
@@ -90,17 +88,17 @@ def serial(data, scratch):
     }
     for case, (path, flags) in cases.items():
         settings, reports = Settings.parse(flags), load(path)
-        engine, transcript = Engine(settings, load_predictor(settings)), Transcript(settings)
+        engine = Engine(settings)
         steps = engine.run([reports])
         for _ in range(14):
             next(steps)
         whole_s = serial_s = 0
         for _ in range(6):
-            watch, began = engine.watch, time.thread_time()
+            state, began = engine.observed, time.thread_time()
             step = next(steps)
-            list(transcript.of([step]))
+            list(step_chunks(step, settings))
             middle = time.thread_time()
-            _, again = observe(watch, step.observed.parts, step.observed.now_ms, None, settings)
+            _, again = observe(state, step.observed.parts, step.observed.now_ms, None, settings)
             list(observed_chunks(again, settings))
             whole_s, serial_s = whole_s + middle - began, serial_s + time.thread_time() - middle
         yield {"case": case, "CPU s a step": whole_s / 6, "serial %": 100 * serial_s / whole_s}

@@ -3,19 +3,15 @@
 Settings are keyword arguments named as the flags are: `distance="500m"`, `min_size=2`.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-import orjson
 import pandas as pd
 
 from flink_job.errors import UserError
 from flink_job.kernels import I64
-from flink_job.output.lines import Chunk, rejected_lines
-from flink_job.output.transcript import Transcript
-from flink_job.predictors import load_predictor
+from flink_job.output.rows import Row, reject_rows, rows_of
 from flink_job.settings import Settings
 from flink_job.stages.clock import last_closed
 from flink_job.stages.engine import Engine, Step
@@ -62,8 +58,7 @@ class Stream:
 
     def __init__(self, **settings: object) -> None:
         self.settings = Settings.parse({"tracks": False, **settings})
-        self._engine = Engine(self.settings, load_predictor(self.settings))
-        self._transcript = Transcript(self.settings)
+        self._engine = Engine(self.settings)
         self._waiting, self._closed_ms, self._finished = Reports.none(), NO_TIME, False
 
     def push(self, reports: pd.DataFrame) -> Results:
@@ -91,11 +86,9 @@ class Stream:
         return reports.rejected(reasons)
 
     def _results(self, rejects: Rejects, steps: Iterable[Step]) -> Results:
-        chunks = [Chunk("rejects", NO_TIME, 0, rejected_lines(rejects)[0].tobytes())]
-        texts = defaultdict(list)
-        for chunk in sorted([*chunks, *self._transcript.of(steps)]):
-            texts[chunk.output].append(chunk.lines)
-        return Results(**{name: frame_of(b"".join(texts[name]), name) for name in _COLUMNS})
+        rows = rows_of(steps, self.settings)
+        rows["rejects"][:0] = reject_rows(rejects)
+        return Results(**{name: _frame_of(rows[name], name) for name in _COLUMNS})
 
 
 def _reports_of(frame: pd.DataFrame) -> tuple[Reports, np.ndarray]:
@@ -134,16 +127,7 @@ def _milliseconds(column: pd.Series) -> I64:
     return np.where(usable, values, NO_TIME).astype(np.int64)
 
 
-def frame_of(lines: bytes, output: str) -> pd.DataFrame:
-    """The lines of an output, such as the bytes of `clusters.jsonl`, as `Results` holds them."""
-    rows = orjson.loads(b"[" + lines.rstrip().replace(b"\n", b",") + b"]")
+def _frame_of(rows: list[Row], output: str) -> pd.DataFrame:
     frame = pd.DataFrame(rows, columns=_COLUMNS[output])
-    for name in frame.columns.intersection(_TIMES):
-        codes, texts = pd.factorize(frame[name])
-        times = np.array([*(text[:-1] for text in texts), "NaT"], "datetime64[s]")[codes]
-        frame[name] = pd.DatetimeIndex(times, tz="UTC")
-    if "crowded" in frame:
-        frame["crowded"] = frame["crowded"].notna()
-    if "probability" in frame:
-        frame["probability"] = frame["probability"].astype(float)
-    return frame
+    kinds = dict.fromkeys(_TIMES, "datetime64[s, UTC]") | {"crowded": bool, "probability": float}
+    return frame.astype({name: kind for name, kind in kinds.items() if name in frame})

@@ -5,7 +5,6 @@ import hashlib
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import numba
 import numpy as np
@@ -22,10 +21,8 @@ F32 = NDArray[np.float32]
 F64 = NDArray[np.float64]
 Ids = NDArray[np.bytes_]  # UTF-8, so that byte order is the order of the text
 
-_Result = TypeVar("_Result")
 
-
-def kernel(function: Callable[..., _Result]) -> Callable[..., _Result]:
+def kernel[Result](function: Callable[..., Result]) -> Callable[..., Result]:
     """Compile on first use, keep the result on disk, and run without the GIL.
 
     Numba notices changes to a kernel's own file only, and would go on running stale copies of

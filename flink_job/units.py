@@ -47,5 +47,10 @@ def parse_time(text: str) -> int:
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(milliseconds=1)
 
 
+def datetime_of(time_ms: int) -> datetime:
+    """To the second, as all outputs have it."""
+    return _EPOCH + timedelta(seconds=int(time_ms) // 1000)
+
+
 def format_time(time_ms: int) -> str:
-    return (_EPOCH + timedelta(seconds=int(time_ms) // 1000)).isoformat()[:19] + "Z"
+    return datetime_of(time_ms).isoformat()[:19] + "Z"

@@ -9,9 +9,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from flink_job.output.lines import OUTPUTS
-from flink_job.output.transcript import Transcript
-from flink_job.predictors import load_predictor
+from flink_job.output.lines import OUTPUTS, step_chunks
 from flink_job.settings import Settings
 from flink_job.stages.engine import Engine
 from flink_job.tracks.reports import Reports, Texts
@@ -75,11 +73,14 @@ def reports(rows):
     )
 
 
+def chunks_of(batches, chosen):
+    return [chunk for step in Engine(chosen).run(batches) for chunk in step_chunks(step, chosen)]
+
+
 def output_bytes(batches, chosen):
     """Each output as a file run would write it."""
-    steps = Engine(chosen, load_predictor(chosen)).run(batches)
     written = defaultdict(list)
-    for chunk in sorted(Transcript(chosen).of(steps)):
+    for chunk in sorted(chunks_of(batches, chosen)):
         written[chunk.output].append(chunk.lines)
     return {output: b"".join(written[output]) for output in OUTPUTS}
 

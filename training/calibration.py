@@ -12,7 +12,6 @@ from scipy.special import expit
 from flink_job.alerts.probability import FILE_NAME, FORMAT, Calibration, fitted_for
 from flink_job.alerts.zones import Zones
 from flink_job.evaluation.outcomes import Outcomes, Sample
-from flink_job.predictors import load_predictor
 from flink_job.settings import Settings
 from flink_job.settings.method import PREDICTORS
 from flink_job.stages.alert import AlertRules
@@ -60,8 +59,8 @@ def _outcomes(batches: Iterable[Reports], period_ms: range, settings: Settings) 
     # Withdrawals come sooner than confirmations, so the period's last alerts would mislead.
     issued_ms = range(period_ms.start, period_ms.stop - settings.horizon_ms - settings.lag_ms)
     outcomes, forecasts = Outcomes(AlertRules(settings, Calibration(), Zones()), issued_ms), 0
-    for step in Engine(settings, load_predictor(settings)).run(batches):
-        outcomes.add(step, step.forecast.strides(settings) if step.forecast else ())
+    for step in Engine(settings, rules=outcomes.rules).run(batches):
+        outcomes.add(step)
         forecasts += step.forecast is not None
         if forecasts >= _MAX_FORECASTS or outcomes.alerts_decided >= _ENOUGH_ALERTS:
             break

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from flink_job.alerts.overlap import first_overlaps, new_groups
 from flink_job.alerts.traits import START_MS, TRAITS, cluster_traits
 from flink_job.arrays import numbered
-from flink_job.clusters.scene import Stride
+from flink_job.clusters.scene import Slice
 from flink_job.kernels import F64, I32, I64, Bools, Ids
 from flink_job.settings import Settings
 from flink_job.tracks.reports import NO_TIME
@@ -66,21 +66,23 @@ class Groups(NamedTuple):
         )
 
 
-def groups_of(stride: Stride, settings: Settings) -> list[Groups]:
+def groups_of(current: Slice, settings: Settings) -> list[Groups]:
     """The new groups of a slice, type by type."""
-    scene, parts = stride.after, []
-    start_ms = stride.time_ms - settings.min_age * settings.step_ms
+    scene, parts = current.after, []
+    start_ms = current.time_ms - settings.min_age * settings.step_ms
     arrived_ms = start_ms - ARRIVAL_WINDOW_MS if settings.arrival_speed_mps else NO_TIME
-    for turn in stride.turns:
-        clusters = turn.after.clusters
-        if not len(turn.changes.events):
+    for transitions in current.by_type:
+        clusters = transitions.after.clusters
+        if not len(transitions.changes.events):
             continue
         chosen = new_groups(clusters, settings.min_age, scene.under_way_ms, arrived_ms)
         if len(chosen):
             starts = clusters.offsets[chosen]
             sizes = clusters.offsets[chosen + 1] - starts
             members = scene.ids[clusters.members[_ranges(starts, sizes)]]
-            traits = cluster_traits(turn.type, turn.after, chosen, scene, stride.time_ms, settings)
+            traits = cluster_traits(
+                transitions.type, transitions.after, chosen, scene, current.time_ms, settings
+            )
             parts.append(Groups(sizes, members, traits))
     return parts
 

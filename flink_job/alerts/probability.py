@@ -12,8 +12,8 @@ import numpy as np
 
 from flink_job.alerts.traits import (
     CONNECTED,
-    DOUBT,
     END_MS,
+    MISS_CHANCE,
     NEIGHBOURS,
     OBSERVED,
     SIZE,
@@ -108,9 +108,9 @@ def _features(traits: F64, issued_ms: int, horizon_ms: int, distance_m: float) -
             company,
             company * lead,
             company * traits[row, CONNECTED],
-            traits[row, DOUBT],
-            traits[row, DOUBT] * math.sqrt(lead),
-            traits[row, DOUBT] * company,
+            traits[row, MISS_CHANCE],
+            traits[row, MISS_CHANCE] * math.sqrt(lead),
+            traits[row, MISS_CHANCE] * company,
         )
         for column, value in enumerate(values):
             rows[row, column] = value

@@ -17,14 +17,14 @@ from flink_job.tracks.alignment import Positions
 # The columns of `cluster_traits`.
 TRAITS = 11
 START_MS, END_MS, LON, LAT, SIZE, WIDTH_M, SPEED_MPS = range(7)
-OBSERVED, CONNECTED, NEIGHBOURS, DOUBT = range(7, TRAITS)
+OBSERVED, CONNECTED, NEIGHBOURS, MISS_CHANCE = range(7, TRAITS)
 
 
 def cluster_traits(
     kind: str, named: Named, chosen: I64, scene: Scene, time_ms: int, settings: Settings
 ) -> F64:
     """A row for each chosen cluster, as it stands in the scene of `time_ms`."""
-    where = (scene.positions, scene.pairs, scene.doubt, time_ms, settings.step_ms)
+    where = (scene.positions, scene.pairs, scene.miss_chance, time_ms, settings.step_ms)
     return _traits(named.clusters, named.line, chosen, where, kind == "connected")
 
 
@@ -36,7 +36,7 @@ def _traits(
     where: tuple[Positions, Pairs, U8, int, int],
     connected: bool,
 ) -> F64:
-    positions, pairs, doubt, time_ms, step_ms = where
+    positions, pairs, miss_chance, time_ms, step_ms = where
     rows = np.empty((len(chosen), TRAITS))
     for row, k in enumerate(chosen):
         members = clusters.members[clusters.offsets[k] : clusters.offsets[k + 1]]
@@ -46,10 +46,10 @@ def _traits(
         rows[row, LON], rows[row, LAT], rows[row, SIZE] = lon, lat, len(members)
         rows[row, WIDTH_M], rows[row, SPEED_MPS] = math.radians(across) * EARTH_RADIUS_M, speed_mps
         rows[row, OBSERVED], rows[row, CONNECTED] = lines[k] != 0, connected
-        neighbours = doubts = 0
+        neighbours = misses = 0
         for i in members:
             neighbours += pairs.stop[i] - pairs.start[i]
-            doubts += doubt[i] if len(doubt) else 0
+            misses += miss_chance[i] if len(miss_chance) else 0
         rows[row, NEIGHBOURS] = neighbours / len(members)
-        rows[row, DOUBT] = doubts / 255 / len(members)
+        rows[row, MISS_CHANCE] = misses / 255 / len(members)
     return rows

@@ -1,6 +1,9 @@
 """Where a cluster is in one slice."""
 
-from flink_job.kernels import I32, kernel
+import numpy as np
+
+from flink_job.clusters.batch import Clusters
+from flink_job.kernels import F64, I32, I64, kernel
 from flink_job.tracks.alignment import Positions
 
 
@@ -18,6 +21,18 @@ def extent_of(positions: Positions, members: I32) -> tuple[float, ...]:
     count = len(members)
     west, east, lon = _wrapped(origin + west), _wrapped(origin + east), origin + lon / count
     return _wrapped(lon), lat / count, west, south, east, north, speed / count
+
+
+@kernel
+def extents(positions: Positions, clusters: Clusters, chosen: I64) -> F64:
+    """A row of `extent_of` for each chosen cluster, rounded as the outputs have it."""
+    rows = np.empty((len(chosen), 7))
+    for row, k in enumerate(chosen):
+        members = clusters.members[clusters.offsets[k] : clusters.offsets[k + 1]]
+        for column, value in enumerate(extent_of(positions, members)):
+            scale = 1e6 if column < 6 else 100
+            rows[row, column] = np.rint(value * scale) / scale
+    return rows
 
 
 @kernel

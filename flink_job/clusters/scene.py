@@ -13,13 +13,21 @@ from flink_job.clusters.cliques import live_cliques
 from flink_job.clusters.connected import Nest, live_connected, refine
 from flink_job.clusters.identity import Named, continued_lines, member_digests
 from flink_job.clusters.nearness import Pairs, nearness_graph
-from flink_job.clusters.transitions import Changes, Thresholds, find_changes
+from flink_job.clusters.transitions import Changes, Event, Thresholds, find_changes
 from flink_job.kernels import I32, I64, U8, U64, Bools, Ids
 from flink_job.settings import TYPES, Settings
 from flink_job.tracks.alignment import Positions
 from flink_job.tracks.reports import NO_TIME
 
-NO_DOUBT = np.empty(0, np.uint8)
+_OBSERVED = np.empty(0, np.uint8)
+_NO_PAIRS, _NO_NEST = Pairs.none(), Nest.none()
+
+
+class Live(NamedTuple):
+    """The clusters that have lasted `min-duration`, for each of `TYPES`."""
+
+    clique: Named
+    connected: Named
 
 
 class Scene(NamedTuple):
@@ -32,8 +40,8 @@ class Scene(NamedTuple):
     under_way_ms: I64  # per object: when it last had the `arrival-speed`
     pairs: Pairs
     nest: Nest
-    live: tuple[Named, ...]  # the clusters that have lasted `min-duration`, for each of TYPES
-    doubt: U8 = NO_DOUBT  # per object, in a forecast's slice: see `Outlook`
+    live: Live
+    miss_chance: U8 = _OBSERVED  # per object, in a forecast's slice: see `Predicted`
 
     @staticmethod
     def none() -> "Scene":
@@ -45,13 +53,17 @@ class Scene(NamedTuple):
             np.empty(0, np.int64),
             Pairs.none(),
             Nest.none(),
-            tuple(Named.none() for _ in TYPES),
+            Live(Named.none(), Named.none()),
         )
 
     @property
     def is_empty(self) -> bool:
         """Whether the next slice would do the same from `Scene.none()`."""
         return not (len(self.pairs.neighbour) or len(self.nest.order) or self.crowded.any())
+
+    def without_pairs(self) -> "Scene":
+        """What results need of it. The next slice alone needs the rest, which is far larger."""
+        return Scene(*self[:5], _NO_PAIRS, _NO_NEST, self.live, self.miss_chance)
 
     def with_objects(self, groups: list[Ids]) -> tuple["Scene", list[I32]]:
         """The scene numbered anew to include these objects, and their numbers group by group."""
@@ -74,7 +86,7 @@ class Scene(NamedTuple):
             spread(self.under_way_ms, NO_TIME),
             Pairs(spread(start), spread(stop), number[neighbour], age),
             Nest(number[self.nest.order], self.nest.link),
-            tuple(
+            Live._make(
                 Named(Clusters(offsets, number[members], ages), digest, line)
                 for (offsets, members, ages), digest, line in self.live
             ),
@@ -82,7 +94,7 @@ class Scene(NamedTuple):
         return scene, numbers
 
 
-class Turn(NamedTuple):
+class Transitions(NamedTuple):
     """What happened to the clusters of one type between the previous slice and this one."""
 
     type: str
@@ -95,26 +107,38 @@ class Turn(NamedTuple):
         """The earlier clusters whose members are no longer a cluster."""
         return (self.changes.same < 0).nonzero()[0]
 
+    def events(self, survivals: bool) -> I32:
+        """As in `Changes`, and if asked for, first the survivals with unchanged members."""
+        if not survivals:
+            return self.changes.events
+        kept = np.flatnonzero(self.changes.same >= 0)
+        unchanged = (np.full_like(kept, Event.SURVIVED), kept, self.changes.same[kept])
+        return np.concatenate((np.column_stack(unchanged), self.changes.events), dtype=np.int32)
 
-class Stride(NamedTuple):
-    """From one slice to the next, whose time this is."""
+
+class Slice(NamedTuple):
+    """A slice, beside the one before it."""
 
     time_ms: int
     before: Scene
     after: Scene
-    turns: list[Turn]  # one for each type that has a cluster in either slice
+    by_type: list[Transitions]  # one for each type that has a cluster in either slice
 
 
 def advance(
-    scene: Scene, positions: Positions, time_ms: int, settings: Settings, doubt: U8 = NO_DOUBT
-) -> Stride:
-    """Only a forecast's slices have `doubt`."""
-    observed = doubt is NO_DOUBT
+    scene: Scene,
+    positions: Positions,
+    time_ms: int,
+    settings: Settings,
+    miss_chance: U8 = _OBSERVED,
+) -> Slice:
+    """Only a forecast's slices have `miss_chance`."""
+    observed = miss_chance is _OBSERVED
     objects, min_size, min_age = len(scene.ids), settings.min_size, settings.min_age
     moving = positions.moving(settings)
     graph = nearness_graph(positions.lon, positions.lat, moving, settings.distance_m, scene.pairs)
     tau = Thresholds(float(settings.tau_match), float(settings.tau_split), float(settings.tau_temp))
-    nest, live, turns = scene.nest, list(scene.live), []
+    nest, live, by_type = scene.nest, list(scene.live), []
     for name in settings.types:
         index = TYPES.index(name)
         if name == "clique":
@@ -130,12 +154,12 @@ def advance(
             )
             lines = continued_lines(before.line, changes.parent, digests, time_ms, observed)
             live[index] = Named(clusters, digests, lines)
-            turns.append(Turn(name, before, live[index], changes))
+            by_type.append(Transitions(name, before, live[index], changes))
     crowded = graph.crowded[graph.component] & moving & ("clique" in settings.types)
     under_way_ms = scene.under_way_ms
     if settings.arrival_speed_mps:
         under_way_ms = np.where(np.isnan(positions.lon), NO_TIME, under_way_ms)
         under_way_ms[positions.speed_mps >= settings.arrival_speed_mps] = time_ms
     per_object = (scene.ids, scene.digests, positions, crowded, under_way_ms)
-    after = Scene(*per_object, graph.pairs, nest, tuple(live), doubt)
-    return Stride(time_ms, scene, after, turns)
+    after = Scene(*per_object, graph.pairs, nest, Live(*live), miss_chance)
+    return Slice(time_ms, scene, after, by_type)

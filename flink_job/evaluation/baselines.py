@@ -2,31 +2,33 @@
 
 import numpy as np
 
+from flink_job.clusters.scene import Scene
 from flink_job.geometry import frame_at, to_frame
 from flink_job.kernels import F32, I64, kernel
-from flink_job.predictors.base import Cases, Prediction
-from flink_job.settings import Settings
-from flink_job.stages.forecast import Forecast
+from flink_job.predictors.base import Cases, Prediction, Predictor
+from flink_job.stages.engine import Engine
+from flink_job.stages.predict import Predicted
 from flink_job.tracks.tracks import Points
 
 
-class DeadReckoning:
+class DeadReckoning(Predictor):
     """Each object keeps the velocity between its last two reports."""
 
     description = "dead reckoning"
 
     def predict(self, cases: Cases, ahead_s: F32) -> Prediction:
         moves_m = last_velocity_mps(cases.points, cases.last)[:, None] * ahead_s[..., None]
-        return Prediction(moves_m, np.zeros(len(moves_m), np.bool_))
+        return Prediction.single(moves_m, np.zeros(len(moves_m), np.bool_))
 
 
-def unchanging(forecast: Forecast, settings: Settings) -> Forecast:
+class Unchanging(Engine):
     """The slice of the issue time, over and over. Speeds stay too, or every cluster would stop."""
-    slices = np.minimum(np.arange(len(forecast.positions.lon)), settings.lag_slices - 1)
-    if settings.lag_slices:
-        return forecast._replace(positions=forecast.positions.pick(slices))
-    present = forecast.scene.positions.pick(np.newaxis)
-    return forecast._replace(positions=present.pick(np.zeros_like(slices)))
+
+    def _predicted(self, now_ms: int) -> tuple[Scene, Predicted]:
+        (scene, predicted), lag = super()._predicted(now_ms), self.settings.lag_slices
+        known = predicted.positions if lag else scene.positions.pick(np.newaxis)
+        slices = np.arange(len(predicted.miss_chance)).clip(max=max(lag - 1, 0))
+        return scene, predicted._replace(positions=known.pick(slices))
 
 
 @kernel

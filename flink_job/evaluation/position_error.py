@@ -33,7 +33,7 @@ class PositionError:
         true = trial.truth.places(trial.objects[columns], trial.issued, trial.last)
         goes_on = ~np.isnan(true[..., 0]).any(axis=0)
         index = np.ix_(settings.lag_slices - 1 + self._horizons, columns[goes_on])
-        lon, lat, _ = forecast.positions.pick(index)
+        lon, lat, _ = forecast.predicted.positions.pick(index)
         true = np.ascontiguousarray(true[self._horizons][:, goes_on])
         self._errors_m.append(_distances_m(lon, lat, true))
 

@@ -3,9 +3,8 @@
 import dataclasses
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple
 
-from flink_job.evaluation.baselines import DeadReckoning, unchanging
+from flink_job.evaluation.baselines import DeadReckoning, Unchanging
 from flink_job.evaluation.evolution import Evolution
 from flink_job.evaluation.new_groups import NewGroups
 from flink_job.evaluation.outcomes import Outcomes
@@ -14,13 +13,10 @@ from flink_job.evaluation.reliability import outcome_rows
 from flink_job.evaluation.similarity import Similarity
 from flink_job.evaluation.trial import Row, Scorer, Trial, ratio
 from flink_job.evaluation.truth import Truth
-from flink_job.predictors import Kinematic, load_predictor
-from flink_job.predictors.base import Predictor
+from flink_job.predictors import Kinematic
 from flink_job.settings import Settings
 from flink_job.settings.method import PREDICTORS
-from flink_job.stages.alert import AlertRules
-from flink_job.stages.engine import Engine, Step
-from flink_job.stages.forecast import Forecast
+from flink_job.stages.engine import Engine
 from flink_job.tracks.reports import Reports
 
 SCORERS: tuple[Callable[[Sequence[int]], Scorer], ...] = (
@@ -32,24 +28,18 @@ SCORERS: tuple[Callable[[Sequence[int]], Scorer], ...] = (
 _HORIZONS_MIN = (1, 5, 10, 15, 20, 30, 45, 60)
 
 
-class Contender(NamedTuple):
-    predictor: Predictor
-    rules: AlertRules
-    alter: Callable[[Forecast, Settings], Forecast] = lambda forecast, _: forecast
-
-
-def contenders(settings: Settings) -> dict[str, Contender]:
+def contenders(settings: Settings) -> dict[str, Engine]:
     """The chosen predictor, or all that there are, and then the baselines."""
+    settings = dataclasses.replace(settings, positions=True)
     names = PREDICTORS if settings.model else ("kinematic",)
-    field = {}
-    for name in [settings.predictor] if settings.predictor else names:
-        own = dataclasses.replace(settings, predictor=name)
-        field[name] = Contender(load_predictor(own), AlertRules.load(own))
     plain = dataclasses.replace(settings, model=None, predictor=None, min_probability=0.0)
-    baseline = Contender(DeadReckoning(), AlertRules.load(plain))
-    return field | {
-        "dead reckoning": baseline,
-        "nothing changes": baseline._replace(alter=unchanging),
+    return {
+        **{
+            name: Engine(dataclasses.replace(settings, predictor=name))
+            for name in ([settings.predictor] if settings.predictor else names)
+        },
+        "dead reckoning": Engine(plain, DeadReckoning()),
+        "nothing changes": Unchanging(plain, DeadReckoning()),
     }
 
 
@@ -62,7 +52,7 @@ def horizons(settings: Settings) -> list[int]:
 
 def score(
     batches: Callable[[], Iterable[Reports]],
-    field: Mapping[str, Contender],
+    field: Mapping[str, Engine],
     settings: Settings,
     issued_ms: range,
     progress: Callable[[str, float], None] = lambda doing, share: None,
@@ -71,22 +61,21 @@ def score(
     progress("Observing", 0)
     detection = Engine(dataclasses.replace(settings, horizon_ms=0), Kinematic())
     truth = Truth(detection.run(batches()), settings.step_ms)
-    settings = dataclasses.replace(settings, positions=True)
     tables: dict[str, list[Row]] = defaultdict(list)
-    for done, (name, (predictor, rules, alter)) in enumerate(field.items()):
-        engine, counts = Engine(settings, predictor), Counter[str]()
+    for done, (name, engine) in enumerate(field.items()):
+        counts = Counter[str]()
         scorers = [make(horizons(settings)) for make in SCORERS]
-        outcomes = Outcomes(rules, issued_ms)
-        for observed, forecast in engine.run(batches()):
-            forecast = forecast and alter(forecast, settings)
-            strides = list(forecast.strides(settings)) if forecast else []
-            outcomes.add(Step(observed, forecast), strides)
+        outcomes = Outcomes(engine.rules, issued_ms)
+        for step in engine.run(batches()):
+            outcomes.add(step)
+            forecast = step.forecast
             if not forecast or forecast.issued_ms not in issued_ms:
                 continue
-            trial = Trial(forecast, strides, engine.tracks, truth, settings)
+            trial = Trial(forecast, engine.tracks, truth, settings)
             for scorer in scorers:
                 scorer.add(trial)
-            counts.update(times=1, all=forecast.predictions, fell=int(forecast.fallbacks))
+            predicted = forecast.predicted
+            counts.update(times=1, all=predicted.predictions, fell=int(predicted.fallbacks))
             share = issued_ms.index(forecast.issued_ms) / len(issued_ms)
             progress(f"Scoring {name}", (done + share) / len(field))
         tables["forecasts"].append(

@@ -39,7 +39,7 @@ class Similarity:
         true = np.ascontiguousarray(trial.truth.places(objects, base, trial.last))
         foreseen, columns = true.copy(), objects.searchsorted(trial.objects)
         for axis in range(2):
-            foreseen[final + 1 - base :, columns, axis] = trial.forecast.positions[axis]
+            foreseen[final + 1 - base :, columns, axis] = trial.forecast.predicted.positions[axis]
         scores = similarities(
             predicted._replace(members=objects.searchsorted(predicted.members)),
             actual._replace(members=objects.searchsorted(actual.members)),

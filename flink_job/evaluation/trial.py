@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from scipy import sparse
 
-from flink_job.clusters.scene import Stride
 from flink_job.evaluation.truth import Life, Truth, lives
 from flink_job.kernels import F64, I64, Bools
 from flink_job.settings import TYPES, Settings
@@ -41,20 +40,16 @@ class Trial:
     """`predicted` and `actual` hold the clusters that are live in a slice after the issue time."""
 
     def __init__(
-        self,
-        forecast: Forecast,
-        strides: Sequence[Stride],
-        tracks: Tracks,
-        truth: Truth,
-        settings: Settings,
+        self, forecast: Forecast, tracks: Tracks, truth: Truth, settings: Settings
     ) -> None:
         self.forecast, self.tracks, self.truth, self.settings = forecast, tracks, truth, settings
         self.issued = forecast.issued_ms // settings.step_ms
         self.last = self.issued + settings.horizon_slices
         self.objects = truth.numbers(forecast.scene.ids)
         known: dict = {}
-        ahead = strides[settings.lag_slices :]
-        self.predicted_moments = [truth.moment(each, self.objects, known) for each in ahead]
+        self.predicted_moments = [
+            truth.moment(each, self.objects, known) for each in forecast.slices
+        ]
         self.actual_moments = truth.moments(self.issued + 1, self.last)
         self.predicted = lives(self.predicted_moments, self.issued + 1)
         self.actual = lives(self.actual_moments, self.issued + 1)

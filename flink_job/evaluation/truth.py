@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flink_job.clusters.scene import Stride
+from flink_job.clusters.scene import Slice
 from flink_job.clusters.transitions import Event
 from flink_job.kernels import F64, I64, Ids
 from flink_job.stages.engine import Step
@@ -55,14 +55,14 @@ class Truth:
         self._moments: dict[int, Moment] = {}
         keys, places, known = [np.array([-1])], [np.full((1, 2), np.nan)], dict[tuple, Group]()
         for step in steps:
-            stride = step.observed.stride
-            now, objects = stride.time_ms // step_ms, self.numbers(stride.after.ids)
-            lon, lat, _ = stride.after.positions
+            current = step.observed.slice
+            now, objects = current.time_ms // step_ms, self.numbers(current.after.ids)
+            lon, lat, _ = current.after.positions
             heard = ~np.isnan(lon)
             keys.append(objects[heard] << _SLICE_BITS | now)
             places.append(np.column_stack([lon[heard], lat[heard]]))
-            if stride.turns:
-                self._moments[now] = self.moment(stride, objects, known)
+            if current.by_type:
+                self._moments[now] = self.moment(current, objects, known)
         order = np.argsort(all_keys := np.concatenate(keys))
         self._keys, self._places = all_keys[order], np.concatenate(places)[order]
 
@@ -79,23 +79,23 @@ class Truth:
     def moments(self, first: int, last: int) -> list[Moment]:
         return [self._moments.get(now, _NOTHING) for now in range(first, last + 1)]
 
-    def moment(self, stride: Stride, objects: I64, known: dict[tuple, Group]) -> Moment:
-        """Of an observed or forecast stride. `known` keeps each group from being built twice."""
-        now, events = stride.time_ms // self._step_ms, []
+    def moment(self, current: Slice, objects: I64, known: dict[tuple, Group]) -> Moment:
+        """Of an observed or forecast slice. `known` keeps each group from being built twice."""
+        now, events = current.time_ms // self._step_ms, []
         sides: tuple[list[Group], list[Group]] = ([], [])
-        for turn in stride.turns:
+        for transitions in current.by_type:
             bases = [len(side) for side in sides]
             for side, named, time in zip(
-                sides, (turn.before, turn.after), (now - 1, now), strict=True
+                sides, (transitions.before, transitions.after), (now - 1, now), strict=True
             ):
                 ages = named.clusters.age.tolist()
                 for k, digest in enumerate(named.digest.tolist()):
-                    key = (turn.type, digest, time - ages[k])
+                    key = (transitions.type, digest, time - ages[k])
                     if key not in known:
                         members = objects[named.clusters.members_of(k)].tolist()
                         known[key] = Group(*key, tuple(sorted(members)))
                     side.append(known[key])
-            for event, old, new in turn.changes.events.tolist():
+            for event, old, new in transitions.changes.events.tolist():
                 before = sides[0][bases[0] + old] if old >= 0 else None
                 events.append((event, before, sides[1][bases[1] + new] if new >= 0 else None))
         return Moment(*sides, events)

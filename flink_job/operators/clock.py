@@ -19,11 +19,11 @@ from flink_job.kafka.topics import InputTopic
 from flink_job.operators.jvm import bytes_map_state, bytes_state
 from flink_job.operators.records import END_OF_TIME, KEY_BYTES, chunks_tag, key_prefix
 from flink_job.operators.stepping import Parts
-from flink_job.output.lines import COUNTS, Chunk, rejected_lines
+from flink_job.output.lines import Chunk, unused_chunks
 from flink_job.reading.messages import MessageReader
 from flink_job.settings import Settings
-from flink_job.stages.clock import FAR_MS, Partition, admit, last_closed
-from flink_job.state import formats, kafka_formats
+from flink_job.stages.clock import FAR_MS, ClockState, Partition, admit, last_closed
+from flink_job.state import formats
 from flink_job.state.packing import StateError
 from flink_job.state.restoring import fixed_settings, refusal
 from flink_job.tracks.reports import NO_TIME, Reason, Rejects, Reports, step_of
@@ -48,7 +48,7 @@ class Decode(ProcessFunction):
 
     def process_element(self, value: list, context: Any) -> Iterator[Row]:
         for messages in self._reader.read(value):
-            yield Row(0, (0, kafka_formats.encode_messages(messages)))
+            yield Row(0, (0, formats.encode(messages)))
 
 
 class Clock(KeyedProcessFunction):
@@ -72,7 +72,7 @@ class Clock(KeyedProcessFunction):
 
     def process_element(self, value: tuple[int, bytes], context: Any) -> Iterator[Any]:
         yield from self._wake(context)
-        number, next_offset, reports, unread = kafka_formats.decode_messages(value[1])
+        number, next_offset, reports, unread = formats.decode(value[1])
         before = self._partitions.get(number) or Partition.at(0)
         after, reports, untimely = admit(before, reports, self._closed_ms, self._settings)
         self._keep(number, after._replace(next_offset=next_offset))
@@ -99,12 +99,12 @@ class Clock(KeyedProcessFunction):
         self._closed_ms, restored = int(last_closed(NO_TIME, self._settings)), self._state.value()
         count = 0
         if restored:
-            self._closed_ms, count, fixed = kafka_formats.decode_clock(restored)
-            if problem := refusal(fixed, self._fixed):
+            self._closed_ms, count, fixed = formats.decode(restored)
+            if problem := refusal(orjson.loads(fixed), self._fixed):
                 raise StateError(problem)
         for number in range(max(count, len(self._topic.starts))):
             if stored := self._stored.get(str(number)):
-                self._partitions[number] = kafka_formats.decode_partition(stored)
+                self._partitions[number] = formats.decode(stored)
             elif number < len(self._topic.starts):
                 self._keep(number, Partition.at(self._topic.starts[number]))
         context.timer_service().register_event_time_timer(_INPUT_END)
@@ -120,25 +120,25 @@ class Clock(KeyedProcessFunction):
     def _keep(self, number: int, partition: Partition) -> None:
         is_new = number not in self._partitions
         self._partitions[number] = partition
-        self._stored.put(str(number), kafka_formats.encode_partition(partition))
+        self._stored.put(str(number), formats.encode(partition))
         if is_new:
             self._keep_clock()
 
     def _keep_clock(self) -> None:
         count = max(self._partitions) + 1
-        self._state.update(kafka_formats.encode_clock(self._closed_ms, count, self._fixed))
+        self._state.update(
+            formats.encode(ClockState(self._closed_ms, count, orjson.dumps(self._fixed)))
+        )
 
     def _hold(self, reports: Reports) -> None:
         for step_ms, part in reports.grouped(step_of(reports.time_ms, self._settings.step_ms)):
-            self._waiting.add(step_ms, formats.encode_reports(part))
+            self._waiting.add(step_ms, formats.encode(part))
 
     def _reject(self, rejects: Rejects) -> Iterator[Any]:
         if len(rejects.reason):
-            lines, counts = rejected_lines(rejects)
-            counts["read"] = len(rejects.reason)
             self._reject_parts += 1
-            for output, text in (("rejects", lines.tobytes()), (COUNTS, orjson.dumps(counts))):
-                yield self._chunks, Chunk(output, NO_TIME, self._reject_parts, text)
+            for chunk in unused_chunks(rejects, self._reject_parts):
+                yield self._chunks, chunk
 
     def _stalled(self) -> dict[int, int]:
         return {
@@ -181,10 +181,10 @@ class Clock(KeyedProcessFunction):
             if step_ms > closed_ms:
                 break
             yield self._chunks, Chunk(CLOSED, step_ms, wall_ms, b"")
-            reports = Reports.joined(list(map(formats.decode_reports, self._waiting.take(step_ms))))
+            reports = Reports.joined(list(map(formats.decode, self._waiting.take(step_ms))))
             shards = id_digests(reports.id) % np.uint64(len(self._shard_keys))
             for shard, part in reports.grouped(shards.astype(np.int64)):
-                yield key_prefix(self._shard_keys[shard]) + formats.encode_reports(part), step_ms
+                yield key_prefix(self._shard_keys[shard]) + formats.encode(part), step_ms
 
     def _tick(self) -> tuple[bytes, int]:
         """An empty packet, which takes the watermark to the last closed step."""

@@ -6,11 +6,13 @@ from typing import Any
 from pyflink.common import Row
 from pyflink.datastream import ProcessFunction, RuntimeContext
 
+from flink_job.operators.jvm import bytes_state
 from flink_job.operators.records import GLOBAL_KEY, KEY_BYTES, key_of, lane_prefix, observations_tag
 from flink_job.operators.stepping import SteppingFunction
 from flink_job.predictors import load_predictor
 from flink_job.settings import Settings
-from flink_job.stages.follow import follow, look_ahead
+from flink_job.stages.follow import follow
+from flink_job.stages.predict import predict
 from flink_job.state import formats
 from flink_job.tracks.reports import Reports
 from flink_job.tracks.tracks import Tracks
@@ -34,20 +36,24 @@ class Follow(SteppingFunction):
     def open(self, context: RuntimeContext) -> None:
         super().open(context)
         self._predictor = load_predictor(self.settings)
+        self._learnt = bytes_state(context, "predictor")
         self._observations = observations_tag()
 
     def step(self, now_ms: int, parts: list[bytes], context: Any) -> Iterator[Any]:
         settings, stored = self.settings, self.state.value()
-        tracks = formats.decode_tracks(stored) if stored else Tracks.none()
-        reports = Reports.joined([formats.decode_reports(part) for part in parts])
+        tracks = formats.decode(stored) if stored else Tracks.none()
+        reports = Reports.joined([formats.decode(part) for part in parts])
         tracks, observation = follow(tracks, reports, now_ms, settings)
-        self.keep(formats.encode_tracks(tracks) if len(tracks.ids) else None, now_ms, context)
+        self.keep(formats.encode(tracks) if len(tracks.ids) else None, now_ms, context)
         yield (
             self._observations,
-            Row(GLOBAL_KEY, (now_ms, formats.encode_observation(observation))),
+            Row(GLOBAL_KEY, (now_ms, formats.encode(observation))),
         )
         ended = self._input_end_ms is not None and now_ms > self._input_end_ms
         if settings.horizon_slices and len(tracks.ids) and not ended:
-            outlook = look_ahead(tracks, now_ms, self._predictor, settings)
-            lane = lane_prefix(self._lanes, now_ms, settings.step_ms)
-            yield lane + formats.encode_outlook(outlook)
+            learnt = self._learnt.value()
+            self._predictor.restore(formats.decode(learnt) if learnt else None)
+            predicted = predict(tracks, now_ms, self._predictor, settings)
+            if snapshot := self._predictor.snapshot():
+                self._learnt.update(formats.encode(snapshot))
+            yield lane_prefix(self._lanes, now_ms, settings.step_ms) + formats.encode(predicted)

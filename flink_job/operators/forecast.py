@@ -8,10 +8,11 @@ from pyflink.datastream import ProcessFunction, RuntimeContext
 
 from flink_job.operators.records import GLOBAL_KEY, groups_tag, payload_of
 from flink_job.output.lines import forecast_chunks
-from flink_job.stages.alert import AlertRules, Foresight
-from flink_job.stages.forecast import Forecast
+from flink_job.stages.alert import AlertRules
+from flink_job.stages.forecast import forecast, gathered
+from flink_job.stages.observe import ObservedScene
+from flink_job.stages.predict import Predicted
 from flink_job.state import formats
-from flink_job.state.packing import kind_of
 
 
 class IssueForecast(ProcessFunction):
@@ -22,16 +23,15 @@ class IssueForecast(ProcessFunction):
         self._groups = groups_tag()
 
     def process_element(self, value: list, context: Any) -> Iterator[Any]:
-        parts = [payload_of(packet) for packet in value]
-        watches = [formats.decode_watch(part) for part in parts if kind_of(part) == formats.WATCH]
-        outlooks = [formats.decode_outlook(p) for p in parts if kind_of(p) != formats.WATCH]
-        if not (watches and outlooks):  # the input has ended, or no object is alive
+        parts = [formats.decode(payload_of(packet)) for packet in value]
+        scenes = [part.scene for part in parts if isinstance(part, ObservedScene)]
+        parts = [part for part in parts if isinstance(part, Predicted)]
+        if not (scenes and parts):  # the input has ended, or no object is alive
             return
         (settings, calibration, _), now_ms = self._rules, context.timestamp()
-        forecast = Forecast.assemble(watches[0].scene, outlooks, now_ms, settings)
-        del outlooks
-        foresight = Foresight(settings)
-        strides = foresight.along(forecast.strides(settings))
-        yield from forecast_chunks(forecast, strides, settings, calibration)
-        if len((groups := foresight.groups).sizes):
-            yield self._groups, Row(GLOBAL_KEY, (now_ms, formats.encode_groups(groups)))
+        scene, predicted = gathered(scenes[0], parts)
+        del parts
+        issued = forecast(scene, predicted, now_ms, settings, calibration)
+        yield from forecast_chunks(issued, settings)
+        if len((groups := issued.new_groups).sizes):
+            yield self._groups, Row(GLOBAL_KEY, (now_ms, formats.encode(groups)))

@@ -16,9 +16,9 @@ from flink_job.operators.records import (
 from flink_job.operators.stepping import SteppingFunction
 from flink_job.output.lines import observed_chunks
 from flink_job.settings import Settings
-from flink_job.stages.alert import Facts
+from flink_job.stages.alert import ObservedGroups
 from flink_job.stages.follow import Observation
-from flink_job.stages.observe import Watch, observe
+from flink_job.stages.observe import ObservedScene, observe
 from flink_job.state import formats
 
 
@@ -34,23 +34,25 @@ class Observe(SteppingFunction):
 
     def step(self, now_ms: int, parts: list[bytes], context: Any) -> Iterator[Any]:
         settings, stored = self.settings, self.state.value()
-        watch = formats.decode_watch(stored) if stored else Watch.none()
-        observations = [formats.decode_observation(part) for part in parts]
-        self._notice_input_end(watch, observations, context)
-        watch, observed = observe(watch, observations, now_ms, self._input_end_ms, settings)
-        stored = formats.encode_watch(watch)
+        state = formats.decode(stored) if stored else ObservedScene.none()
+        observations = [formats.decode(part) for part in parts]
+        self._notice_input_end(state, observations, context)
+        state, observed = observe(state, observations, now_ms, self._input_end_ms, settings)
+        stored = formats.encode(state)
         self.keep(None if observed.idle else stored, now_ms, context)
         if observed.issues_forecast:
             yield lane_prefix(self._lanes, now_ms, settings.step_ms) + stored
         if settings.raises_alerts:
-            facts = formats.encode_facts(Facts.of(observed, settings))
-            yield self._groups, Row(GLOBAL_KEY, (now_ms, facts))
+            seen = formats.encode(ObservedGroups.of(observed, settings))
+            yield self._groups, Row(GLOBAL_KEY, (now_ms, seen))
         for chunk in observed_chunks(observed, settings):
             yield self._chunks, chunk
 
-    def _notice_input_end(self, watch: Watch, parts: list[Observation], context: Any) -> None:
+    def _notice_input_end(
+        self, state: ObservedScene, parts: list[Observation], context: Any
+    ) -> None:
         """Any other watermark comes from a later report, so the input has not ended."""
         watermark = context.timer_service().current_watermark()
         if self._input_end_ms is None and watermark == END_OF_TIME:
-            rest = [*parts, *map(formats.decode_observation, self.waiting())]
-            self._input_end_ms = max([watch.latest_ms, *(part.latest_ms for part in rest)])
+            rest = [*parts, *map(formats.decode, self.waiting())]
+            self._input_end_ms = max([state.latest_ms, *(part.latest_ms for part in rest)])

@@ -1,16 +1,14 @@
 """The results of a step as JSON Lines."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import orjson
 
-from flink_job.alerts.probability import Calibration, probabilities
-from flink_job.alerts.traits import cluster_traits
 from flink_job.clusters.identity import Named
-from flink_job.clusters.scene import Scene, Stride, Turn
+from flink_job.clusters.scene import Scene, Slice, Transitions
 from flink_job.clusters.transitions import Event
 from flink_job.kernels import I64, U8
 from flink_job.output.json_text import literal, quoted_ids
@@ -21,16 +19,20 @@ from flink_job.output.line_kernels import (
     transition_lines,
 )
 from flink_job.output.map_lines import observed_track_line, predicted_track_line
+from flink_job.output.rows import alert_rows
 from flink_job.settings import Settings
+from flink_job.stages.alert import AlertChanges
+from flink_job.stages.engine import Step
 from flink_job.stages.forecast import Forecast
 from flink_job.stages.observe import Cause, Observed
-from flink_job.tracks.reports import Reason, Rejects, Texts
+from flink_job.tracks.reports import NO_TIME, Reason, Rejects, Texts
 from flink_job.units import format_time
 
 OUTPUTS = ("clusters", "forecasts", "transitions", "alerts", "positions", "tracks", "rejects")
 COUNTS = "counts"  # a JSON object per stage and step, to be added up for the summary
 
 _CHUNK_BYTES = 4 << 20
+_ALERTS_PART = -1  # the counts of the other stages have the parts from 0 on
 _EVENTS = Texts.of([f'"{event.name.lower()}"'.encode() for event in Event])
 _REASONS = Texts.of([b"", *(f'"{reason.name.lower()}"'.encode() for reason in Reason)])
 _CAUSES = Texts.of([f',"cause":"{cause.name.lower()}"}}\n'.encode() for cause in Cause])
@@ -46,69 +48,83 @@ class Chunk(NamedTuple):
     lines: bytes
 
 
+def step_chunks(step: Step, settings: Settings) -> Iterator[Chunk]:
+    yield from observed_chunks(step.observed, settings)
+    if step.forecast:
+        yield from forecast_chunks(step.forecast, settings)
+    if step.alerts:
+        yield from alert_chunks(step.alerts)
+
+
 def observed_chunks(observed: Observed, settings: Settings) -> Iterator[Chunk]:
-    stride, parts = observed.stride, observed.parts
-    names, pending = quoted_ids(stride.after.ids), _Pending(stride.time_ms, first_part=0)
-    for turn in stride.turns:
-        if len(ended := turn.ended):
-            tails = (_CAUSES, observed.causes(turn, settings))
-            head, end_ms = f'{{"type":"{turn.type}",', stride.time_ms - settings.step_ms
+    current, parts = observed.slice, observed.parts
+    names, pending = quoted_ids(current.after.ids), _Pending(current.time_ms, first_part=0)
+    for transitions in current.by_type:
+        if len(ended := transitions.ended):
+            tails = (_CAUSES, observed.causes(transitions, settings))
+            head, end_ms = f'{{"type":"{transitions.type}",', current.time_ms - settings.step_ms
             lines = _clusters(
-                head, turn.before, ended, tails, stride.before, names, end_ms, settings
+                head, transitions.before, ended, tails, current.before, names, end_ms, settings
             )
             pending.add("clusters", lines)
         if not observed.past_input:
-            pending.add("transitions", _transitions("null", stride, turn, names, settings))
+            pending.add("transitions", _transitions("null", current, transitions, names, settings))
     if settings.tracks:
-        pending.add("tracks", observed_track_line(stride, names, settings))
+        pending.add("tracks", observed_track_line(current, names, settings))
     counts = {
         "read": sum(part.reports for part in parts),
-        "crowded_slices": int(stride.after.crowded.any()),
+        "crowded_slices": int(current.after.crowded.any()),
         "live_objects": sum(part.live_objects for part in parts),
-        "live_clusters": sum(len(named.line) for named in stride.after.live),
+        "live_clusters": sum(len(named.line) for named in current.after.live),
     }
-    if rejects := [part.rejects for part in parts if len(part.rejects.reason)]:
-        lines, rejected = rejected_lines(Rejects.joined(rejects))
+    if rejects := observed.rejects:
+        lines, rejected = rejected_lines(rejects)
         pending.add("rejects", lines)
         counts |= rejected
     pending.add(COUNTS, orjson.dumps(counts))
     yield from pending.flush()
 
 
-def forecast_chunks(
-    forecast: Forecast, strides: Iterable[Stride], settings: Settings, calibration: Calibration
-) -> Iterator[Chunk]:
-    """`strides` are all of the forecast's own."""
+def forecast_chunks(forecast: Forecast, settings: Settings) -> Iterator[Chunk]:
     issued = f'"{format_time(forecast.issued_ms)}"'
     names, pending = quoted_ids(forecast.scene.ids), _Pending(forecast.issued_ms, first_part=1)
-    in_cluster = np.zeros(len(forecast.scene.ids), np.bool_)
-
-    for stride in strides:
-        if stride.time_ms <= forecast.issued_ms:
-            continue
-        for kind, named, chosen, scene, end_ms in forecast.clusters_ending(stride, settings):
-            percents = np.zeros(len(chosen), np.uint8)
-            if calibration.forecasts is not None:
-                traits = cluster_traits(kind, named, chosen, scene, end_ms, settings)
-                chance = probabilities(calibration.forecasts, traits, forecast.issued_ms, settings)
-                percents = (chance * 100 + 0.5).astype(np.uint8)
-            opening, tails = f'{{"issued":{issued},"type":"{kind}",', (_PERCENTS, percents)
-            lines = _clusters(opening, named, chosen, tails, scene, names, end_ms, settings)
-            pending.add("forecasts", lines)
-            in_cluster[named.clusters.members] = True
-        for turn in stride.turns:
-            pending.add("transitions", _transitions(issued, stride, turn, names, settings))
+    for kind, named, chosen, scene, end_ms, _, chance in forecast.clusters:
+        percents = (np.fmax(chance, 0) * 100 + 0.5).astype(np.uint8)
+        opening, tails = f'{{"issued":{issued},"type":"{kind}",', (_PERCENTS, percents)
+        lines = _clusters(opening, named, chosen, tails, scene, names, end_ms, settings)
+        pending.add("forecasts", lines)
+        if pending.size > _CHUNK_BYTES:
+            yield from pending.flush()
+    for current in forecast.slices:
+        for transitions in current.by_type:
+            pending.add("transitions", _transitions(issued, current, transitions, names, settings))
         if settings.positions:
             head = literal(f'{{"issued":{issued},')
-            lines = position_lines(head, names, stride.after.positions, stride.time_ms)
+            lines = position_lines(head, names, current.after.positions, current.time_ms)
             pending.add("positions", lines)
         if pending.size > _CHUNK_BYTES:
             yield from pending.flush()
     if settings.tracks:
-        pending.add("tracks", predicted_track_line(forecast, in_cluster, names, settings))
-    counts = {"predictions": int(forecast.predictions), "fallbacks": int(forecast.fallbacks)}
+        pending.add("tracks", predicted_track_line(forecast, names, settings))
+    predicted = forecast.predicted
+    counts = {"predictions": int(predicted.predictions), "fallbacks": int(predicted.fallbacks)}
     pending.add(COUNTS, orjson.dumps({"issue_times": 1, **counts}))
     yield from pending.flush()
+
+
+def alert_chunks(changes: AlertChanges) -> Iterator[Chunk]:
+    if counts := {f"alerts.{status}": len(of.raised_ms) for status, of, _ in changes.by_status()}:
+        option = orjson.OPT_APPEND_NEWLINE | orjson.OPT_UTC_Z
+        lines = b"".join(orjson.dumps(row, option=option) for row in alert_rows(changes))
+        yield Chunk("alerts", changes.now_ms, _ALERTS_PART, lines)
+        yield Chunk(COUNTS, changes.now_ms, _ALERTS_PART, orjson.dumps(counts))
+
+
+def unused_chunks(rejects: Rejects, part: int) -> Iterator[Chunk]:
+    """For reports that are rejected before they reach a step."""
+    lines, counts = rejected_lines(rejects)
+    yield Chunk("rejects", NO_TIME, part, lines.tobytes())
+    yield Chunk(COUNTS, NO_TIME, part, orjson.dumps(counts | {"read": len(rejects.reason)}))
 
 
 def rejected_lines(rejects: Rejects) -> tuple[U8, dict[str, int]]:
@@ -152,18 +168,14 @@ def _clusters(
 
 
 def _transitions(
-    issued: str, stride: Stride, turn: Turn, names: Texts, settings: Settings
+    issued: str, current: Slice, transitions: Transitions, names: Texts, settings: Settings
 ) -> U8 | bytes:
-    events = turn.changes.events
-    if settings.survivals:
-        kept = np.flatnonzero(turn.changes.same >= 0)
-        unchanged = np.column_stack(
-            (np.full_like(kept, Event.SURVIVED), kept, turn.changes.same[kept])
-        )
-        events = np.concatenate((unchanged, events), dtype=np.int32)
-    if not len(events):
+    if not len(events := transitions.events(settings.survivals)):
         return b""
-    time = format_time(stride.time_ms)
-    head = literal(f'{{"issued":{issued},"time":"{time}","type":"{turn.type}","event":')
-    before, after = (turn.before, stride.before.positions), (turn.after, stride.after.positions)
+    time = format_time(current.time_ms)
+    head = literal(f'{{"issued":{issued},"time":"{time}","type":"{transitions.type}","event":')
+    before, after = (
+        (transitions.before, current.before.positions),
+        (transitions.after, current.after.positions),
+    )
     return transition_lines(head, _EVENTS, events, before, after, names)

@@ -3,7 +3,7 @@
 import numpy as np
 import orjson
 
-from flink_job.clusters.scene import Stride
+from flink_job.clusters.scene import Slice
 from flink_job.kernels import I32, U64, Bools
 from flink_job.output.json_text import id_list
 from flink_job.settings import Settings
@@ -16,8 +16,8 @@ MAX_PATH_POINTS = 16_000
 _DECIMALS = 5  # about a metre
 
 
-def observed_track_line(stride: Stride, names: Texts, settings: Settings) -> bytes:
-    scene = stride.after
+def observed_track_line(current: Slice, names: Texts, settings: Settings) -> bytes:
+    scene = current.after
     known = ~np.isnan(scene.positions.lon)
     if not known.any():
         return b""
@@ -25,7 +25,7 @@ def observed_track_line(stride: Stride, names: Texts, settings: Settings) -> byt
     positions = scene.positions.pick(shown)
     return _line(
         issued=None,
-        time=format_time(stride.time_ms),
+        time=format_time(current.time_ms),
         total=known.sum(),
         ids=orjson.Fragment(id_list(names, shown).tobytes()),
         lon=positions.lon.round(_DECIMALS),
@@ -34,17 +34,20 @@ def observed_track_line(stride: Stride, names: Texts, settings: Settings) -> byt
     )
 
 
-def predicted_track_line(
-    forecast: Forecast, in_cluster: Bools, names: Texts, settings: Settings
-) -> bytes:
+def predicted_track_line(forecast: Forecast, names: Texts, settings: Settings) -> bytes:
     """Paths from the issue time to the horizon."""
+    in_cluster = np.zeros(len(forecast.scene.ids), np.bool_)
+    for each in forecast.clusters:
+        in_cluster[each.named.clusters.members] = True
     if not in_cluster.any():
         return b""
     points = settings.horizon_slices + 1
     shown = _thinned(in_cluster, forecast.scene.digests, MAX_PATH_POINTS // points)
     lon, lat = (
         np.vstack((final[shown], later[:, shown]))[-points:].T.round(_DECIMALS).copy()
-        for final, later in zip(forecast.scene.positions[:2], forecast.positions[:2], strict=True)
+        for final, later in zip(
+            forecast.scene.positions[:2], forecast.predicted.positions[:2], strict=True
+        )
     )
     issued = format_time(forecast.issued_ms)
     ids = orjson.Fragment(id_list(names, shown).tobytes())

@@ -4,7 +4,7 @@ import numpy as np
 
 from flink_job.kernels import F32, F64, kernel
 from flink_job.predictors.analogues import Analogues, heading_of, knot_times_s
-from flink_job.predictors.base import Cases, Prediction, recent_legs
+from flink_job.predictors.base import Cases, Prediction, Predictor, recent_legs
 from flink_job.predictors.bundle import Bundle
 from flink_job.predictors.kinematic import damped_moves
 from flink_job.predictors.network import Network
@@ -17,7 +17,7 @@ _NEAR_S = 120  # a guess at when `kinematic` is as likely wrong as right
 _CHUNK = 256  # cases whose evidence stays in the CPU's cache
 
 
-class Auto:
+class Auto(Predictor):
     def __init__(self, bundle: Bundle) -> None:
         self._bundle, self._network = bundle, Network(bundle.folder / NETWORK_FILE)
         self._paths = Paths.load(bundle.folder / PATHS_FILE)
@@ -52,7 +52,7 @@ class Auto:
                 answers, some.came_m, self._knots_s, ahead_s[rows]
             )
             moves_m[rows] = moves * np.float32(bundle.typical_speed_mps)
-        return Prediction(moves_m, ~applies, chances)
+        return Prediction.single(moves_m, ~applies, chances)
 
 
 @kernel

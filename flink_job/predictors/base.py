@@ -1,12 +1,13 @@
 """The one interface that every predictor has: recent tracks and wanted times in, moves out."""
 
-from typing import NamedTuple, Protocol
+from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from flink_job.geometry import frame_at, to_frame
-from flink_job.kernels import F32, I64, Bools, Ids, kernel
+from flink_job.kernels import F32, F64, I64, Bools, Ids, kernel
 from flink_job.tracks.tracks import Points, Tracks, history_start
 
 MIN_LEG_MS = 30_000  # over less time, the noise of a position fix drowns the motion
@@ -32,22 +33,50 @@ class Cases(NamedTuple):
 
 
 class Prediction(NamedTuple):
-    moves_m: F32  # [case, time, east and north], from the last report
+    futures_m: F32  # [case, future, time, east and north], from the last report; the best first
+    weights: F32  # [case, future]: how likely each is
     fell_back: Bools  # per case: the model did not apply, and `kinematic` answered
     # [case, time, 2], if the predictor can tell: the chance that the object is under way then, and
-    # the chance that it is near the place given.
+    # the chance that it is near its best future.
     chances: F32 | None = None
 
-
-class Predictor(Protocol):
-    """A case's answer must not depend on the other cases of its batch."""
+    @staticmethod
+    def single(moves_m: F32, fell_back: Bools, chances: F32 | None = None) -> "Prediction":
+        weights = np.ones((len(moves_m), 1), np.float32)
+        return Prediction(moves_m[:, None], weights, fell_back, chances)
 
     @property
-    def description(self) -> str:
-        """Its name and where it runs, for the user."""
+    def moves_m(self) -> F32:
+        """Each case's best future."""
+        return np.ascontiguousarray(self.futures_m[:, 0])
 
+
+class Snapshot(NamedTuple):
+    """What a predictor has learnt from the stream."""
+
+    values: F64
+
+
+class Predictor(ABC):
+    """At each step it gets `update` and then `predict`.
+
+    A case's answer must not depend on the other cases of its batch.
+    """
+
+    description: str  # its name and where it runs, for the user
+
+    @abstractmethod
     def predict(self, cases: Cases, ahead_s: F32) -> Prediction:
         """`ahead_s[case, time]` counts from the case's last report."""
+
+    def update(self, tracks: Tracks, now_ms: int) -> None:  # noqa: B027 (most learn nothing)
+        """Learn from the reports that these tracks have gained in this step."""
+
+    def snapshot(self) -> Snapshot | None:
+        return None
+
+    def restore(self, snapshot: Snapshot | None) -> None:  # noqa: B027
+        """Know just what it knew at that snapshot or, without one, at its start."""
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from flink_job.kernels import F32, Bools
-from flink_job.predictors.base import Cases, Prediction, recent_legs
+from flink_job.predictors.base import Cases, Prediction, Predictor, recent_legs
 from flink_job.predictors.bundle import Bundle
 from flink_job.predictors.kinematic import damped_moves
 from flink_job.predictors.network import Network
@@ -13,7 +13,7 @@ FILE_NAME = "gru.onnx"
 _STILL_MPS = 0.1
 
 
-class Gru:
+class Gru(Predictor):
     def __init__(self, bundle: Bundle) -> None:
         self._network = Network(bundle.folder / FILE_NAME)
         self._top_speed_mps = bundle.top_speed_mps
@@ -28,7 +28,7 @@ class Gru:
         moves_m[~applies] = damped_moves(legs[~applies], ahead_s[~applies])
         if (asked := applies & ~_lies_still(legs)).any():
             moves_m[asked] = self._network(legs=legs[asked], ahead_s=ahead_s[asked])
-        return Prediction(moves_m, ~applies)
+        return Prediction.single(moves_m, ~applies)
 
 
 def _lies_still(legs: F32) -> Bools:

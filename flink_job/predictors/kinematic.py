@@ -5,20 +5,20 @@ import math
 import numpy as np
 
 from flink_job.kernels import F32, kernel
-from flink_job.predictors.base import Cases, Prediction, recent_legs
+from flink_job.predictors.base import Cases, Prediction, Predictor, recent_legs
 
 _TURN_DAMPING = 3.0
 _NOISE = 0.08  # a steady ship's speed varies by this share from leg to leg
 
 
-class Kinematic:
+class Kinematic(Predictor):
     """An object keeps its velocity, but one that is slowing or turning runs out of way."""
 
     description = "kinematic"
 
     def predict(self, cases: Cases, ahead_s: F32) -> Prediction:
         moves_m = damped_moves(recent_legs(cases.points, cases.last, 2), ahead_s)
-        return Prediction(moves_m, np.zeros(len(moves_m), np.bool_))
+        return Prediction.single(moves_m, np.zeros(len(moves_m), np.bool_))
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from flink_job.geometry import frame_at
 from flink_job.kernels import F32, I32, I64, kernel
-from flink_job.predictors.base import Cases, Prediction, recent_legs
+from flink_job.predictors.base import Cases, Prediction, Predictor, recent_legs
 from flink_job.predictors.bundle import Bundle
 from flink_job.predictors.kinematic import damped_moves
 from flink_job.predictors.paths import SAMPLE_S, Paths, abreast, seen_from
@@ -20,7 +20,7 @@ _MATCHES, _EFFORT = 6, 12
 _REJOIN_S = 300  # the time in which an object beside a route comes back to it
 
 
-class Routes:
+class Routes(Predictor):
     description = "routes"
 
     def __init__(self, bundle: Bundle) -> None:
@@ -54,7 +54,7 @@ class Routes:
             )
             _follow(states, matches, memory, self._reach_s, ahead_s, moves_m)
             unmatched &= matches.samples[:, 0] < 0
-        return Prediction(moves_m, unmatched | ~usable)
+        return Prediction.single(moves_m, unmatched | ~usable)
 
 
 @kernel

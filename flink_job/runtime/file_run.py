@@ -10,12 +10,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Protocol
 
-import orjson
 from py4j.protocol import Py4JError
 
 from flink_job.errors import UserError
 from flink_job.job import comovement
-from flink_job.output.lines import COUNTS, Chunk, rejected_lines
+from flink_job.output.lines import Chunk, unused_chunks
 from flink_job.output.results import RUN_FILES, output_folder, write_results
 from flink_job.output.spool import SpoolReader, SpoolWriter
 from flink_job.predictors import load_predictor
@@ -25,7 +24,6 @@ from flink_job.runtime.local import Jvm, local_environment
 from flink_job.runtime.warm_up import warm_up
 from flink_job.settings import MAX_PARALLELISM, Settings
 from flink_job.stages.alert import AlertRules
-from flink_job.tracks.reports import NO_TIME
 from flink_job.units import format_time
 
 _MANY_OBJECTS, _OBJECTS_PER_SHARD = 1000, 8000
@@ -86,10 +84,8 @@ def _spool_rejects(source: Input, scratch: Path) -> None:
     """Rows without an id or a time cannot enter the job."""
     writer = SpoolWriter(scratch)
     for part, rejects in enumerate(source.rejects()):
-        lines, counts = rejected_lines(rejects)
-        counts["read"] = len(rejects.reason)
-        writer.write(Chunk("rejects", NO_TIME, part, lines.tobytes()))
-        writer.write(Chunk(COUNTS, NO_TIME, part, orjson.dumps(counts)))
+        for chunk in unused_chunks(rejects, part):
+            writer.write(chunk)
     writer.close()
 
 

@@ -25,7 +25,7 @@ from flink_job.operators import jvm
 from flink_job.operators.records import key_prefix, packet_type
 from flink_job.output.lines import Chunk
 from flink_job.output.spool import SpoolWriter
-from flink_job.state.formats import encode_reports
+from flink_job.state.formats import encode
 from flink_job.tracks.reports import Reports, step_of
 
 _ENTRY = np.dtype([("shard", "i8"), ("time_ms", "i8"), ("start", "i8"), ("length", "i8")])
@@ -49,7 +49,7 @@ def stage_packets(batches: Iterable[Reports], step_ms: int, shards: int, folder:
             shard = (id_digests(batch.id) % np.uint64(shards)).astype(np.int64)
             keys = step_of(batch.time_ms, step_ms) // step_ms * shards + shard
             for key, reports in batch.grouped(keys):
-                packet = encode_reports(reports)
+                packet = encode(reports)
                 entry = (key % shards, reports.time_ms[0], data.tell(), len(packet))
                 index.write(np.array(entry, _ENTRY).tobytes())
                 data.write(packet)

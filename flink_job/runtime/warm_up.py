@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from flink_job.output.transcript import Transcript
-from flink_job.predictors import load_predictor
+from flink_job.output.lines import step_chunks
 from flink_job.settings import Settings
 from flink_job.stages.engine import Engine
 from flink_job.tracks.reports import Reports, Texts
@@ -18,7 +17,8 @@ def warm_up(settings: Settings) -> None:
     lon = 1 + minute * 0.004 * (1 + boat)
     ids, raw = boat.astype("S1"), Texts.of([b""] * len(boat))
     reports = Reports(ids, minute * 60_000, lon, np.ones(len(boat)), raw)
-    list(Transcript(settings).of(Engine(settings, load_predictor(settings)).run([reports])))
+    for step in Engine(settings).run([reports]):
+        list(step_chunks(step, settings))
 
 
 if __name__ == "__main__":

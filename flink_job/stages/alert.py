@@ -1,4 +1,4 @@
-"""Turn the new groups of repeated forecasts into one alert each.
+"""Transitions the new groups of repeated forecasts into one alert each.
 
     sighted --- in the next forecast too ---> raised --- observed ------------> confirmed
                                                 |
@@ -7,7 +7,6 @@
 A closed alert stays in the ledger for a while, so that its group is not raised again at once.
 """
 
-from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -18,13 +17,14 @@ from flink_job.alerts.groups import Groups, groups_of
 from flink_job.alerts.probability import Calibration, probabilities
 from flink_job.alerts.traits import LAT, LON
 from flink_job.alerts.zones import Zones
-from flink_job.clusters.scene import Stride
-from flink_job.kernels import F64, I64, Bools
+from flink_job.arrays import id_digests
+from flink_job.kernels import F64, I64, U64, Bools
 from flink_job.settings import Settings
 from flink_job.stages.observe import Observed
 
 PATIENCE_STEPS = 5  # forecasts without a group before it is withdrawn; also the rest after closing
 SLACK_STEPS = 2  # by which two estimates of one start may differ
+_ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Feed(IntEnum):
@@ -36,18 +36,18 @@ class Feed(IntEnum):
     OVER = 3  # it has ended: what open alerts foresaw will never be known
 
 
-class Facts(NamedTuple):
+class ObservedGroups(NamedTuple):
     """What the final slice says."""
 
     groups: Groups
     feed: int
 
     @staticmethod
-    def of(observed: Observed, settings: Settings) -> "Facts":
+    def of(observed: Observed, settings: Settings) -> "ObservedGroups":
         feed = Feed.LIVE if observed.issues_forecast else Feed.CLOSING
         if observed.past_input or observed.idle:
             feed = Feed.OVER if observed.past_input else Feed.SILENT
-        return Facts(Groups.joined(groups_of(observed.stride, settings)), feed)
+        return ObservedGroups(Groups.joined(groups_of(observed.slice, settings)), feed)
 
 
 class Alerts(NamedTuple):
@@ -59,6 +59,12 @@ class Alerts(NamedTuple):
     @staticmethod
     def none() -> "Alerts":
         return Alerts(Groups.none(), np.empty(0, np.int64), np.empty(0), np.empty(0, np.int64))
+
+    @property
+    def ids(self) -> U64:
+        sizes, members, _ = self.groups
+        digests = np.add.reduceat(id_digests(members), np.cumsum(sizes) - sizes)
+        return digests + self.raised_ms.astype(np.uint64) * _ODD
 
     def take(self, rows: NDArray) -> "Alerts":
         groups, raised_ms, probability, until_ms = self
@@ -87,28 +93,21 @@ class Ledger(NamedTuple):
         return not (len(self.sighted.sizes) or len(self.open.until_ms) or len(self.closed.until_ms))
 
 
-class News(NamedTuple):
+class AlertChanges(NamedTuple):
+    now_ms: int
     confirmed: Alerts
     observed: Groups  # the group that confirmed each
     withdrawn: Alerts
     raised: Alerts
 
-
-class Foresight:
-    """Collects a forecast's new groups while something else walks it."""
-
-    def __init__(self, settings: Settings) -> None:
-        self._settings, self._parts = settings, list[Groups]()
-
-    def along(self, strides: Iterable[Stride]) -> Iterator[Stride]:
-        for stride in strides:
-            if self._settings.raises_alerts:
-                self._parts += groups_of(stride, self._settings)
-            yield stride
-
-    @property
-    def groups(self) -> Groups:
-        return Groups.joined(self._parts)
+    def by_status(self) -> list[tuple[str, Alerts, Groups]]:
+        """Each status that an alert took, with the groups to show for it."""
+        every = [
+            ("confirmed", self.confirmed, self.observed),
+            ("withdrawn", self.withdrawn, self.withdrawn.groups),
+            ("raised", self.raised, self.raised.groups),
+        ]
+        return [each for each in every if len(each[1].raised_ms)]
 
 
 class AlertRules(NamedTuple):
@@ -121,18 +120,18 @@ class AlertRules(NamedTuple):
         return AlertRules(settings, Calibration.load(settings), Zones.read(settings.exclude_zones))
 
     def step(
-        self, ledger: Ledger, facts: Facts, foreseen: Groups, now_ms: int
-    ) -> tuple[Ledger, News]:
+        self, ledger: Ledger, seen: ObservedGroups, foreseen: Groups, now_ms: int
+    ) -> tuple[Ledger, AlertChanges]:
         """Call for every observed step. `foreseen` includes groups of the open slices."""
         settings, alerts = self.settings, ledger.open
         patience_ms = now_ms + PATIENCE_STEPS * settings.step_ms
-        confirmed, by = self._borne_out(alerts, facts.groups)
+        confirmed, by = self._borne_out(alerts, seen.groups)
         until_ms = alerts.until_ms.copy()
         until_ms[self._borne_out(alerts, foreseen)[0]] = patience_ms
         formed_ms = alerts.groups.start_ms + settings.min_duration_ms
         overdue = now_ms > formed_ms + settings.horizon_ms + settings.lag_ms
-        withdrawn = ((until_ms <= now_ms) | overdue) & (facts.feed == Feed.LIVE)
-        withdrawn |= facts.feed == Feed.SILENT
+        withdrawn = ((until_ms <= now_ms) | overdue) & (seen.feed == Feed.LIVE)
+        withdrawn |= seen.feed == Feed.SILENT
         withdrawn[confirmed] = False
         staying = ~withdrawn
         staying[confirmed] = False
@@ -145,10 +144,12 @@ class AlertRules(NamedTuple):
         again = self._seen_before(fresh.groups, ledger.sighted)
         again &= ~fresh.groups.booked_by(still_open.groups, settings.min_duration_ms)
         raised = fresh.take(again)
-        news = News(alerts.take(confirmed), facts.groups.take(by), alerts.take(withdrawn), raised)
-        if facts.feed in (Feed.SILENT, Feed.OVER):
-            return Ledger.none(), news
-        return Ledger(fresh.groups.take(~again), still_open.plus(raised), closed), news
+        changes = AlertChanges(
+            now_ms, alerts.take(confirmed), seen.groups.take(by), alerts.take(withdrawn), raised
+        )
+        if seen.feed in (Feed.SILENT, Feed.OVER):
+            return Ledger.none(), changes
+        return Ledger(fresh.groups.take(~again), still_open.plus(raised), closed), changes
 
     def _seen_before(self, groups: Groups, sighted: Groups) -> Bools:
         """Those that the last forecast expected too, and at much the same time."""

@@ -20,6 +20,12 @@ RECENT = 15  # the reports that vote on a leap in time
 FAR_MS = 3_600_000
 
 
+class ClockState(NamedTuple):
+    closed_ms: int  # the last step that the job has closed
+    partitions: int
+    fixed: bytes  # JSON of the settings that state depends on
+
+
 class Partition(NamedTuple):
     next_offset: int
     progress_ms: int

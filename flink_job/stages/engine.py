@@ -1,13 +1,18 @@
-"""The stages up to the forecast in one process, in the order in which the job drives them."""
+"""All the stages in one process, in the order in which the job drives them."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from flink_job.alerts.groups import Groups
+from flink_job.clusters.scene import Scene
+from flink_job.predictors import load_predictor
 from flink_job.predictors.base import Predictor
 from flink_job.settings import Settings
-from flink_job.stages.follow import follow, look_ahead
-from flink_job.stages.forecast import Forecast
-from flink_job.stages.observe import Observed, Watch, observe
+from flink_job.stages.alert import AlertChanges, AlertRules, Ledger, ObservedGroups
+from flink_job.stages.follow import follow
+from flink_job.stages.forecast import Forecast, forecast, gathered
+from flink_job.stages.observe import Observed, ObservedScene, observe
+from flink_job.stages.predict import Predicted, predict
 from flink_job.tracks.reports import Reports, step_of
 from flink_job.tracks.tracks import Tracks
 
@@ -15,12 +20,20 @@ from flink_job.tracks.tracks import Tracks
 class Step(NamedTuple):
     observed: Observed
     forecast: Forecast | None
+    alerts: AlertChanges | None
 
 
 class Engine:
-    def __init__(self, settings: Settings, predictor: Predictor) -> None:
-        self.settings, self.predictor = settings, predictor
-        self.tracks, self.watch = Tracks.none(), Watch.none()
+    def __init__(
+        self,
+        settings: Settings,
+        predictor: Predictor | None = None,
+        rules: AlertRules | None = None,
+    ) -> None:
+        """The predictor and the rules are by default those that the settings name."""
+        self.settings, self.predictor = settings, predictor or load_predictor(settings)
+        self.rules = rules or AlertRules.load(settings)
+        self.tracks, self.observed, self.ledger = Tracks.none(), ObservedScene.none(), Ledger.none()
         self._now_ms: int | None = None
 
     def run(self, batches: Iterable[Reports]) -> Iterator[Step]:
@@ -60,15 +73,23 @@ class Engine:
             yield self._step(due_ms, Reports.none(), input_end_ms)
 
     def _next_step_ms(self) -> int | None:
-        if self._now_ms is None or self.watch.is_idle(self._now_ms, self.settings):
+        if self._now_ms is None or self.observed.is_idle(self._now_ms, self.settings):
             return None
         return self._now_ms + self.settings.step_ms
 
     def _step(self, now_ms: int, reports: Reports, input_end_ms: int | None) -> Step:
         settings, self._now_ms = self.settings, now_ms
         self.tracks, part = follow(self.tracks, reports, now_ms, settings)
-        self.watch, observed = observe(self.watch, [part], now_ms, input_end_ms, settings)
-        if not (observed.issues_forecast and len(self.tracks.ids)):
-            return Step(observed, None)
-        outlook = look_ahead(self.tracks, now_ms, self.predictor, settings)
-        return Step(observed, Forecast.assemble(self.watch.scene, [outlook], now_ms, settings))
+        self.observed, observed = observe(self.observed, [part], now_ms, input_end_ms, settings)
+        issued = changes = None
+        if observed.issues_forecast and len(self.tracks.ids):
+            issued = forecast(*self._predicted(now_ms), now_ms, settings, self.rules.calibration)
+        if settings.raises_alerts:
+            seen = ObservedGroups.of(observed, settings)
+            foreseen = issued.new_groups if issued else Groups.none()
+            self.ledger, changes = self.rules.step(self.ledger, seen, foreseen, now_ms)
+        return Step(observed, issued, changes)
+
+    def _predicted(self, now_ms: int) -> tuple[Scene, Predicted]:
+        part = predict(self.tracks, now_ms, self.predictor, self.settings)
+        return gathered(self.observed.scene, [part])

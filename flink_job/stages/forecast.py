@@ -1,71 +1,91 @@
-"""Walk from the observed scene through the open and predicted slices. This stage has no state."""
+"""Walk the observed scene over the predicted slices, up to the horizon."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from flink_job.alerts.groups import Groups, groups_of
+from flink_job.alerts.probability import Calibration, probabilities
+from flink_job.alerts.traits import cluster_traits
 from flink_job.clusters.identity import Named
-from flink_job.clusters.scene import Scene, Stride, advance
-from flink_job.kernels import I64, U8
+from flink_job.clusters.scene import Scene, Slice, advance
+from flink_job.kernels import F64, I64
 from flink_job.settings import Settings
-from flink_job.stages.follow import Outlook
+from flink_job.stages.predict import Predicted
 from flink_job.tracks.alignment import Positions
 
 
-class Ending(NamedTuple):
-    """Clusters of one type in the last slice for which they are forecast."""
+class ForecastClusters(NamedTuple):
+    """Clusters of one type, in the last slice for which they are forecast."""
 
     type: str
     named: Named
     chosen: I64
     scene: Scene
-    time_ms: int
+    end_ms: int
+    traits: F64
+    probability: F64  # NaN without a calibration
 
 
 class Forecast(NamedTuple):
     issued_ms: int
     scene: Scene  # the last final one
-    positions: Positions  # on each slice after it, numbered as in the scene
-    doubt: U8  # likewise
-    predictions: int
-    fallbacks: int
+    predicted: Predicted  # numbered as in the scene
+    slices: list[Slice]  # those after the issue time
+    clusters: list[ForecastClusters]  # each cluster of those slices, once
+    new_groups: Groups  # of the open slices too
 
-    @staticmethod
-    def assemble(
-        scene: Scene, parts: Sequence[Outlook], issued_ms: int, settings: Settings
-    ) -> "Forecast":
-        scene, numbers = scene.with_objects([part.ids for part in parts])
-        shape = (settings.lag_slices + settings.horizon_slices, len(scene.ids))
-        doubt = np.zeros(shape, np.uint8)
-        for part, objects in zip(parts, numbers, strict=True):
-            doubt[:, objects] = part.doubt
-        return Forecast(
-            issued_ms,
-            scene,
-            Positions.gathered(shape, [part.positions for part in parts], numbers),
-            doubt,
-            sum(part.predictions for part in parts),
-            sum(part.fallbacks for part in parts),
+
+def gathered(scene: Scene, parts: Sequence[Predicted]) -> tuple[Scene, Predicted]:
+    """The parts in one, and the scene with its objects numbered alike."""
+    scene, numbers = scene.with_objects([part.ids for part in parts])
+    shape = (len(parts[0].miss_chance), len(scene.ids))
+    miss_chance = np.zeros(shape, np.uint8)
+    for part, objects in zip(parts, numbers, strict=True):
+        miss_chance[:, objects] = part.miss_chance
+    return scene, Predicted(
+        scene.ids,
+        Positions.gathered(shape, [part.positions for part in parts], numbers),
+        miss_chance,
+        sum(part.predictions for part in parts),
+        sum(part.fallbacks for part in parts),
+    )
+
+
+def forecast(
+    final: Scene, predicted: Predicted, issued_ms: int, settings: Settings, calibration: Calibration
+) -> Forecast:
+    """Takes what `gathered` returns."""
+    scene, time_ms = final, issued_ms - settings.lag_ms
+    slices, clusters, groups = [], [], []
+    for *columns, miss_chance in zip(*predicted.positions, predicted.miss_chance, strict=True):
+        time_ms += settings.step_ms
+        current = advance(scene, Positions(*columns), time_ms, settings, miss_chance)
+        scene = current.after
+        if settings.raises_alerts:
+            groups += groups_of(current, settings)
+        if time_ms <= issued_ms:
+            continue
+        slices.append(
+            Slice(time_ms, current.before.without_pairs(), scene.without_pairs(), current.by_type)
         )
+        for kind, named, chosen, where, end_ms in _ending(current, issued_ms, settings):
+            traits = cluster_traits(kind, named, chosen, where, end_ms, settings)
+            chance = probabilities(calibration.forecasts, traits, issued_ms, settings)
+            where = where.without_pairs()
+            clusters.append(ForecastClusters(kind, named, chosen, where, end_ms, traits, chance))
+    return Forecast(issued_ms, final, predicted, slices, clusters, Groups.joined(groups))
 
-    def strides(self, settings: Settings) -> Iterator[Stride]:
-        """The strides to each slice after the final one."""
-        scene, time_ms = self.scene, self.issued_ms - settings.lag_ms
-        for lon, lat, speed_mps, doubt in zip(*self.positions, self.doubt, strict=True):
-            time_ms += settings.step_ms
-            positions = Positions(lon, lat, speed_mps)
-            stride = advance(scene, positions, time_ms, settings, doubt)
-            scene = stride.after
-            yield stride
 
-    def clusters_ending(self, stride: Stride, settings: Settings) -> Iterator[Ending]:
-        """Over the strides after the issue time, this gives each forecast cluster once."""
-        for turn in stride.turns:
-            if len(ended := turn.ended):
-                end_ms = stride.time_ms - settings.step_ms
-                yield Ending(turn.type, turn.before, ended, stride.before, end_ms)
-        if stride.time_ms + settings.step_ms > self.issued_ms + settings.horizon_ms:
-            for turn in stride.turns:
-                if len(alive := np.arange(len(turn.after.line))):
-                    yield Ending(turn.type, turn.after, alive, stride.after, stride.time_ms)
+def _ending(
+    current: Slice, issued_ms: int, settings: Settings
+) -> Iterator[tuple[str, Named, I64, Scene, int]]:
+    """The clusters that this slice ends and, at the horizon, those that it still holds."""
+    for each in current.by_type:
+        if len(ended := each.ended):
+            yield each.type, each.before, ended, current.before, current.time_ms - settings.step_ms
+    if current.time_ms + settings.step_ms > issued_ms + settings.horizon_ms:
+        for each in current.by_type:
+            if len(alive := np.arange(len(each.after.line))):
+                yield each.type, each.after, alive, current.after, current.time_ms

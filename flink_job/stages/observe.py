@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flink_job.clusters.scene import Scene, Stride, Turn, advance
+from flink_job.clusters.scene import Scene, Slice, Transitions, advance
 from flink_job.kernels import U8
 from flink_job.settings import Settings
 from flink_job.stages.follow import Observation
 from flink_job.tracks.alignment import Positions
-from flink_job.tracks.reports import NO_TIME
+from flink_job.tracks.reports import NO_TIME, Rejects
 
 
 class Cause(IntEnum):
@@ -24,15 +24,15 @@ class Cause(IntEnum):
     STOPPED = 4
 
 
-class Watch(NamedTuple):
+class ObservedScene(NamedTuple):
     """The state of this stage."""
 
     scene: Scene
     latest_ms: int  # the time of the latest report so far
 
     @staticmethod
-    def none() -> "Watch":
-        return Watch(Scene.none(), NO_TIME)
+    def none() -> "ObservedScene":
+        return ObservedScene(Scene.none(), NO_TIME)
 
     def is_idle(self, now_ms: int, settings: Settings) -> bool:
         """Whether steps may be skipped, and this state dropped, until the next report."""
@@ -41,50 +41,57 @@ class Watch(NamedTuple):
 
 class Observed(NamedTuple):
     now_ms: int
-    stride: Stride
+    slice: Slice
     parts: Sequence[Observation]
     input_ended: bool  # too soon after the previous slice to tell whether a silent object is lost
     past_input: bool  # the slice lies after the last report: it ends clusters, but is no change
     issues_forecast: bool
     idle: bool  # no step follows until the next report
 
-    def causes(self, turn: Turn, settings: Settings) -> U8:
-        """A `Cause` for each of the turn's ended clusters."""
-        after, clusters = self.stride.after, turn.before.clusters
+    @property
+    def rejects(self) -> Rejects | None:
+        some = [part.rejects for part in self.parts if len(part.rejects.reason)]
+        return Rejects.joined(some) if some else None
+
+    def causes(self, transitions: Transitions, settings: Settings) -> U8:
+        """A `Cause` for each of the ended clusters."""
+        after, clusters = self.slice.after, transitions.before.clusters
         causes = np.where(after.positions.stopped(settings), Cause.STOPPED, Cause.SEPARATED)
-        causes[after.crowded & (turn.type == "clique")] = Cause.CROWDED
+        causes[after.crowded & (transitions.type == "clique")] = Cause.CROWDED
         causes[np.isnan(after.positions.lon)] = (
             Cause.INPUT_ENDED if self.input_ended else Cause.SIGNAL_LOST
         )
         by_member = causes.astype(np.uint8)[clusters.members]
-        return np.maximum.reduceat(by_member, clusters.offsets[:-1])[turn.ended]
+        return np.maximum.reduceat(by_member, clusters.offsets[:-1])[transitions.ended]
 
 
 def observe(
-    watch: Watch,
+    state: ObservedScene,
     parts: Sequence[Observation],
     now_ms: int,
     input_end_ms: int | None,
     settings: Settings,
-) -> tuple[Watch, Observed]:
-    """Call for every step until the watch is idle.
+) -> tuple[ObservedScene, Observed]:
+    """Call for every step until the state is idle.
 
     `input_end_ms` is the time of the input's last report. It may be None while that is known to
     lie after `now_ms`.
     """
     slice_ms = now_ms - settings.lag_ms
-    scene, numbers = watch.scene.with_objects([part.ids for part in parts])
+    scene, numbers = state.scene.with_objects([part.ids for part in parts])
     positions = Positions.gathered((len(scene.ids),), [part.positions for part in parts], numbers)
-    stride = advance(scene, positions, slice_ms, settings)
-    watch = Watch(stride.after, max([watch.latest_ms, *(part.latest_ms for part in parts)]))
+    current = advance(scene, positions, slice_ms, settings)
+    state = ObservedScene(
+        current.after, max([state.latest_ms, *(part.latest_ms for part in parts)])
+    )
     end_ms = now_ms + 1 if input_end_ms is None else input_end_ms
     observed = Observed(
         now_ms,
-        stride,
+        current,
         parts,
         input_ended=end_ms <= slice_ms - settings.step_ms + settings.max_gap_ms,
         past_input=slice_ms > end_ms,
         issues_forecast=settings.horizon_slices > 0 and now_ms <= end_ms,
-        idle=watch.is_idle(now_ms, settings),
+        idle=state.is_idle(now_ms, settings),
     )
-    return watch, observed
+    return state, observed

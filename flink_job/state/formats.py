@@ -1,125 +1,81 @@
 """The encoding of everything that a checkpoint can hold: state, and records waiting in windows.
 
-The order of the arrays is the format. To change one, raise VERSION and keep reading the old one.
+A value is a NamedTuple of arrays, numbers and other such tuples, and its fields' dotted names are
+its format. To add, rename or reshape a field, give its kind one more step in `migrations.py`.
 """
 
+import functools
+from typing import Any, get_type_hints
+
 import numpy as np
-from numpy.typing import NDArray
 
 from flink_job.alerts.groups import Groups
-from flink_job.arrays import id_digests
-from flink_job.clusters.batch import Clusters
-from flink_job.clusters.connected import Nest
-from flink_job.clusters.identity import Named
-from flink_job.clusters.nearness import Pairs
-from flink_job.clusters.scene import Scene
-from flink_job.stages.alert import Alerts, Facts, Ledger
-from flink_job.stages.follow import Observation, Outlook
-from flink_job.stages.observe import Watch
-from flink_job.state.packing import Packed, pack, unpack
-from flink_job.tracks.alignment import Positions
-from flink_job.tracks.reports import Rejects, Reports, Texts
-from flink_job.tracks.tracks import Doubts, Points, Tracks
+from flink_job.predictors.base import Snapshot
+from flink_job.reading.messages import Messages
+from flink_job.stages.alert import Ledger, ObservedGroups
+from flink_job.stages.clock import ClockState, Partition
+from flink_job.stages.follow import Observation
+from flink_job.stages.observe import ObservedScene
+from flink_job.stages.predict import Predicted
+from flink_job.state.migrations import migrated, version_of
+from flink_job.state.packing import Arrays, Packed, pack, unpack
+from flink_job.tracks.reports import Reports
+from flink_job.tracks.tracks import Tracks
 
-VERSION = 1
-WATCH, FACTS = b"watch", b"facts"
-
-
-def encode_reports(reports: Reports) -> bytes:
-    ids, time_ms, lon, lat, raw = reports
-    return pack(b"reports", VERSION, [ids, time_ms, lon, lat, *raw])
-
-
-def decode_reports(packed: Packed) -> Reports:
-    ids, time_ms, lon, lat, *raw = unpack(b"reports", VERSION, packed)
-    return Reports(ids, time_ms, lon, lat, Texts(*raw))
-
-
-def encode_tracks(tracks: Tracks) -> bytes:
-    return pack(b"tracks", VERSION, [tracks.ids, *tracks.points, *tracks.doubts])
+KINDS: dict[str, Any] = {  # savepoints hold these names, so they never change
+    "messages": Messages,
+    "progress": Partition,
+    "clock": ClockState,
+    "reports": Reports,
+    "tracks": Tracks,
+    "snapshot": Snapshot,
+    "observed": Observation,
+    "outlook": Predicted,
+    "watch": ObservedScene,
+    "groups": Groups,
+    "facts": ObservedGroups,
+    "ledger": Ledger,
+}
+_NAMES = {each: name for name, each in KINDS.items()}
 
 
-def decode_tracks(packed: Packed) -> Tracks:
-    ids, *arrays = unpack(b"tracks", VERSION, packed)
-    return Tracks(ids, Points(*arrays[:5]), Doubts(*arrays[5:]))
+def encode(value: tuple) -> bytes:
+    kind = _NAMES[type(value)]
+    return pack(kind, version_of(kind), arrays_of(value))
 
 
-def encode_observation(observation: Observation) -> bytes:
-    ids, positions, (reason, time_ms, raw), *numbers = observation
-    return pack(b"observed", VERSION, [_row(numbers), ids, *positions, reason, time_ms, *raw])
+def decode(packed: Packed) -> Any:
+    """A value of one of the `KINDS`, whichever release stored it."""
+    stored = unpack(packed)
+    arrays = migrated(stored)
+    return _built(KINDS[stored.kind], arrays, "")
 
 
-def decode_observation(packed: Packed) -> Observation:
-    numbers, ids, lon, lat, speed, reason, time_ms, *raw = unpack(b"observed", VERSION, packed)
-    rejects = Rejects(reason, time_ms, Texts(*raw))
-    return Observation(ids, Positions(lon, lat, speed), rejects, *numbers.tolist())
+def arrays_of(value: Any, prefix: str = "") -> Arrays:
+    arrays: Arrays = {}
+    for name, part in zip(value._fields, value, strict=True):
+        if isinstance(part, tuple):
+            arrays |= arrays_of(part, f"{prefix}{name}.")
+        else:
+            arrays[prefix + name] = np.asarray(part)
+    return arrays
 
 
-def encode_outlook(outlook: Outlook) -> bytes:
-    ids, positions, doubt, *numbers = outlook
-    return pack(b"outlook", VERSION, [_row(numbers), ids, *positions, doubt])
-
-
-def decode_outlook(packed: Packed) -> Outlook:
-    numbers, ids, *positions, doubt = unpack(b"outlook", VERSION, packed)
-    return Outlook(ids, Positions(*positions), doubt, *numbers.tolist())
-
-
-def encode_watch(watch: Watch) -> bytes:
-    scene = watch.scene
-    arrays = [
-        scene.ids,
-        scene.crowded,
-        scene.under_way_ms,
-        *scene.positions,
-        *scene.pairs,
-        *scene.nest,
-    ]
-    for clusters, digest, line in scene.live:
-        arrays += [*clusters, digest, line]
-    return pack(WATCH, VERSION, [_row([watch.latest_ms]), *arrays])
-
-
-def decode_watch(packed: Packed) -> Watch:
-    numbers, ids, crowded, under_way_ms, *arrays = unpack(WATCH, VERSION, packed)
-    positions, pairs, nest = Positions(*arrays[:3]), Pairs(*arrays[3:7]), Nest(*arrays[7:9])
-    live = tuple(
-        Named(Clusters(*arrays[at : at + 3]), arrays[at + 3], arrays[at + 4])
-        for at in range(9, len(arrays), 5)
+def _built(kind: Any, arrays: Arrays, prefix: str) -> Any:
+    return kind._make(
+        [
+            _built(inner, arrays, f"{name}.") if inner else _plain(arrays[name])
+            for name, inner in _fields(kind, prefix)
+        ]
     )
-    scene = Scene(ids, id_digests(ids), positions, crowded, under_way_ms, pairs, nest, live)
-    return Watch(scene, *numbers.tolist())
 
 
-def encode_groups(groups: Groups) -> bytes:
-    return pack(b"groups", VERSION, groups)
+def _plain(array: np.ndarray) -> Any:
+    return array if array.ndim else array.item()
 
 
-def decode_groups(packed: Packed) -> Groups:
-    return Groups(*unpack(b"groups", VERSION, packed))
-
-
-def encode_facts(facts: Facts) -> bytes:
-    return pack(FACTS, VERSION, [_row([facts.feed]), *facts.groups])
-
-
-def decode_facts(packed: Packed) -> Facts:
-    numbers, *groups = unpack(FACTS, VERSION, packed)
-    return Facts(Groups(*groups), *numbers.tolist())
-
-
-def encode_ledger(ledger: Ledger) -> bytes:
-    arrays: list[NDArray] = [*ledger.sighted]
-    for groups, raised_ms, probability, until_ms in (ledger.open, ledger.closed):
-        arrays += [*groups, raised_ms, probability, until_ms]
-    return pack(b"ledger", VERSION, arrays)
-
-
-def decode_ledger(packed: Packed) -> Ledger:
-    arrays = unpack(b"ledger", VERSION, packed)
-    alerts = (Alerts(Groups(*arrays[at : at + 3]), *arrays[at + 3 : at + 6]) for at in (3, 9))
-    return Ledger(Groups(*arrays[:3]), *alerts)
-
-
-def _row(numbers: list) -> NDArray:
-    return np.array(numbers, np.int64)
+@functools.cache
+def _fields(kind: type, prefix: str) -> list[tuple[str, type | None]]:
+    """Each field's dotted name, and its type if that is a NamedTuple."""
+    hints = get_type_hints(kind).items()
+    return [(prefix + name, hint if hasattr(hint, "_fields") else None) for name, hint in hints]

@@ -14,7 +14,7 @@ from flink_job.geometry import arc_m, unit_vector
 from flink_job.kernels import F64, I32, I64, U8, kernel
 from flink_job.settings import Settings
 from flink_job.tracks.reports import Reason, Rejects, Reports, Texts
-from flink_job.tracks.tracks import Doubts, Points, Tracks
+from flink_job.tracks.tracks import Jumps, Points, Tracks
 
 MIN_INTERVAL_MS = 50  # bounds a track's size; 20 reports a second is beyond any position feed
 _RUN_TO_MOVE_TRACK = 3
@@ -23,8 +23,8 @@ _RUN_TO_MOVE_TRACK = 3
 def extend_tracks(tracks: Tracks, reports: Reports, settings: Settings) -> tuple[Tracks, Rejects]:
     """Add reports that are later than all those in `tracks`."""
     ids, (known, owners) = numbered(tracks.ids, reports.id)
-    doubts = Doubts.none(len(ids))
-    doubts.run[known], doubts.time_ms[known], doubts.lon[known], doubts.lat[known] = tracks.doubts
+    jumps = Jumps.none(len(ids))
+    jumps.run[known], jumps.time_ms[known], jumps.lon[known], jumps.lat[known] = tracks.jumps
     verdicts = np.zeros(len(owners), np.uint8)
     order = _judging_order(owners, reports.time_ms, reports.lon, reports.lat, verdicts)
     points = _extend(
@@ -32,12 +32,12 @@ def extend_tracks(tracks: Tracks, reports: Reports, settings: Settings) -> tuple
         known,
         (owners, reports.time_ms, reports.lon, reports.lat, reports.raw),
         order,
-        doubts,
+        jumps,
         verdicts,
         settings.max_gap_ms,
         float(settings.max_speed_mps),
     )
-    return Tracks(ids, points, doubts), reports.rejected(verdicts)
+    return Tracks(ids, points, jumps), reports.rejected(verdicts)
 
 
 @kernel
@@ -70,18 +70,18 @@ def _extend(
     known: I32,
     reports: tuple[I32, I64, F64, F64, Texts],
     order: I32,
-    doubts: Doubts,
+    jumps: Jumps,
     verdicts: U8,
     max_gap_ms: int,
     max_speed_mps: float,
 ) -> Points:
     owners, time_ms, lon, lat, raw = reports
     room = len(old.time_ms) + len(order)
-    offsets = np.zeros(len(doubts.run) + 1, np.int64)
+    offsets = np.zeros(len(jumps.run) + 1, np.int64)
     times, lons, lats = np.empty(room, np.int64), np.empty(room), np.empty(room)
     joined = np.empty(room, np.bool_)
     size = next_known = at = 0
-    for i in range(len(doubts.run)):
+    for i in range(len(jumps.run)):
         if next_known < len(known) and known[next_known] == i:
             for row in range(old.offsets[next_known], old.offsets[next_known + 1]):
                 times[size], lons[size], lats[size] = old.time_ms[row], old.lon[row], old.lat[row]
@@ -104,14 +104,14 @@ def _extend(
                 continue
             follows = alive and _speed_mps(anchor, here, now - times[last]) <= max_speed_mps
             if alive and not follows:
-                doubt = (doubts.lon[i], doubts.lat[i])
-                agrees = _speed_mps(doubt, here, now - doubts.time_ms[i]) <= max_speed_mps
-                doubts.run[i] = doubts.run[i] + 1 if agrees else 1
-                doubts.time_ms[i], doubts.lon[i], doubts.lat[i] = now, lon[row], lat[row]
-                if doubts.run[i] < (_RUN_TO_MOVE_TRACK if joined[last] else 2):
+                jump = (jumps.lon[i], jumps.lat[i])
+                agrees = _speed_mps(jump, here, now - jumps.time_ms[i]) <= max_speed_mps
+                jumps.run[i] = jumps.run[i] + 1 if agrees else 1
+                jumps.time_ms[i], jumps.lon[i], jumps.lat[i] = now, lon[row], lat[row]
+                if jumps.run[i] < (_RUN_TO_MOVE_TRACK if joined[last] else 2):
                     verdicts[row] = Reason.JUMP
                     continue
-            doubts.run[i] = 0
+            jumps.run[i] = 0
             times[size], lons[size], lats[size], joined[size] = now, lon[row], lat[row], follows
             size += 1
         offsets[i + 1] = size

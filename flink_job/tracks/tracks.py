@@ -20,7 +20,7 @@ class Points(NamedTuple):
     joined: Bools  # a segment leads here from the row before: no gap and no jump lies between
 
 
-class Doubts(NamedTuple):
+class Jumps(NamedTuple):
     """Per object, its latest run of rejected jumps that agree with each other, and the last one."""
 
     run: I32
@@ -29,8 +29,8 @@ class Doubts(NamedTuple):
     lat: F64
 
     @staticmethod
-    def none(objects: int) -> "Doubts":
-        return Doubts(
+    def none(objects: int) -> "Jumps":
+        return Jumps(
             np.zeros(objects, np.int32),
             np.zeros(objects, np.int64),
             np.zeros(objects),
@@ -41,22 +41,20 @@ class Doubts(NamedTuple):
 class Tracks(NamedTuple):
     ids: Ids  # ascending
     points: Points
-    doubts: Doubts
+    jumps: Jumps
 
     @staticmethod
     def none() -> "Tracks":
         times, degrees = np.empty(0, np.int64), np.empty(0)
         points = Points(np.zeros(1, np.int64), times, degrees, degrees, np.empty(0, np.bool_))
-        return Tracks(np.empty(0, "S1"), points, Doubts.none(0))
+        return Tracks(np.empty(0, "S1"), points, Jumps.none(0))
 
     def still_needed(self, heard_since_ms: int) -> "Tracks":
         """Without the objects silent since before then, and the rows that nothing will read."""
         objects, points = _still_needed(self.points, heard_since_ms)
         if len(objects) == len(self.ids):
-            return Tracks(self.ids, points, self.doubts)
-        return Tracks(
-            self.ids[objects], points, Doubts._make(each[objects] for each in self.doubts)
-        )
+            return Tracks(self.ids, points, self.jumps)
+        return Tracks(self.ids[objects], points, Jumps._make(each[objects] for each in self.jumps))
 
 
 @kernel

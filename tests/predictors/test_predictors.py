@@ -42,9 +42,9 @@ def test_kinematic_follows_a_slowing_object_to_rest():
 )
 def test_the_gru_leaves_short_tracks_and_unseen_speeds_to_kinematic(rows, falls_back):
     gru = load_predictor(settings(model="harbour", predictor="gru"))
-    moves_m, fell_back, _ = gru.predict(last_case(rows), AHEAD_S)
+    futures_m, _, fell_back, _ = gru.predict(last_case(rows), AHEAD_S)
     assert fell_back.tolist() == [falls_back]
-    assert np.array_equal(moves_m, Kinematic().predict(last_case(rows), AHEAD_S)[0]) == falls_back
+    assert np.array_equal(futures_m, Kinematic().predict(last_case(rows), AHEAD_S)[0]) == falls_back
 
 
 @pytest.mark.parametrize("name", ["auto", "routes"])

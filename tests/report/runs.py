@@ -3,10 +3,9 @@
 import json
 
 from flink_job.output.results import RUN_FILES, output_folder, write_results
-from flink_job.output.transcript import Transcript
 from flink_job.predictors import load_predictor
-from flink_job.stages.engine import Engine
 from flink_job.units import format_time
+from tests import scenes
 from tests.scenes import T0, at, convoy, reports, sailing
 
 HOSTILE = "</script><img src=x onerror=alert(1)>"
@@ -28,8 +27,7 @@ def clock(minute):
 
 
 def chunks_of(rows, chosen):
-    steps = Engine(chosen, load_predictor(chosen)).run([reports(rows)] if rows else [])
-    return sorted(Transcript(chosen).of(steps))
+    return sorted(scenes.chunks_of([reports(rows)] if rows else [], chosen))
 
 
 def write_run(path, rows, chosen):

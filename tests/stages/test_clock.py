@@ -6,7 +6,7 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 from flink_job.stages.clock import Partition, admit, last_closed
-from flink_job.state.kafka_formats import decode_partition, encode_partition
+from flink_job.state.formats import decode, encode
 from flink_job.tracks.reports import NO_TIME, Reason
 from tests.scenes import T0, reports, settings
 
@@ -20,7 +20,7 @@ def fed(*batches, closed_ms=NO_TIME):
     for times in batches:
         batch = reports([("a", T0 + time, 1, 1) for time in times])
         partition, good, bad = admit(partition, batch, closed_ms, settings())
-        partition = decode_partition(encode_partition(partition))
+        partition = decode(encode(partition))
         used += seconds(good.time_ms)
         rejected += zip(seconds(bad.time_ms), map(Reason, bad.reason), strict=True)
     progress = partition.progress_ms // 1000 - T0

@@ -1,0 +1,64 @@
+"""Say where objects are on the slices that are not final yet.
+
+              final   open: between reports, or predicted     predicted
+slices   ------ F ----- . ----- . ----- . ----- T ----- . ----- . ----- T + horizon
+                |<---------- max-gap ---------->|
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from flink_job.kernels import F32, I64, U8, Ids, kernel
+from flink_job.predictors.base import Cases, Predictor
+from flink_job.settings import Settings
+from flink_job.tracks.alignment import Positions, add_predictions, align
+from flink_job.tracks.tracks import Tracks
+
+_UNDER_WAY = 0.62  # a cluster needs all its members, so an even chance would forecast too many
+
+
+class Predicted(NamedTuple):
+    """Some objects on every slice after the final one, up to the horizon."""
+
+    ids: Ids
+    positions: Positions
+    miss_chance: U8  # [slice, object]: from 0 to 255, the predictor's chance of being wrong
+    predictions: int
+    fallbacks: int
+
+
+def predict(tracks: Tracks, now_ms: int, predictor: Predictor, settings: Settings) -> Predicted:
+    """Call with the tracks that `follow` left at `now_ms`, unless there are none."""
+    predictor.update(tracks, now_ms)
+    step_ms, slices = settings.step_ms, settings.lag_slices + settings.horizon_slices
+    first_ms = now_ms - settings.lag_ms + step_ms
+    positions = align(tracks.points, first_ms, step_ms, slices)
+    cases = Cases.latest(tracks)
+    heard_ms = tracks.points.time_ms[cases.last] - first_ms
+    first_slice = heard_ms // step_ms + 1
+    wanted = np.minimum(first_slice[:, None] + np.arange(slices - first_slice.min()), slices - 1)
+    ahead_s = ((wanted * step_ms - heard_ms[:, None]) / 1000).astype(np.float32)
+    prediction = predictor.predict(cases, ahead_s)
+    add_predictions(positions, tracks.points, first_slice, ahead_s, prediction.moves_m)
+    miss_chance, fell_back = np.zeros(positions.lon.shape, np.uint8), prediction.fell_back
+    if prediction.chances is not None:
+        stops_count = settings.min_speed_mps > 0
+        _heed(prediction.chances, first_slice, stops_count, positions.speed_mps, miss_chance)
+    # An object that is never in a slice matters only if its positions are asked for.
+    shown = slice(None) if settings.positions else positions.moving(settings).any(axis=0)
+    positions, miss_chance = positions.pick((slice(None), shown)), miss_chance[:, shown]
+    return Predicted(tracks.ids[shown], positions, miss_chance, len(fell_back), fell_back.sum())
+
+
+@kernel
+def _heed(
+    chances: F32, first_slice: I64, stops_count: bool, speed_mps: F32, miss_chance: U8
+) -> None:
+    """Stop the objects that may well have halted, and note how far to trust the others."""
+    for i, first in enumerate(first_slice):
+        for k in range(first, len(miss_chance)):
+            under_way, near = chances[i, k - first, 0], chances[i, k - first, 1]
+            if stops_count and under_way < _UNDER_WAY:
+                speed_mps[k, i] = 0
+            miss_chance[k, i] = 255 * (1 - near * (under_way if stops_count else 1))

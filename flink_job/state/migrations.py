@@ -1,0 +1,88 @@
+"""From each released version of each kind of state to the next. A step is never changed."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from flink_job.arrays import id_digests
+from flink_job.state.packing import Arrays, StateError, Stored
+
+Step = Callable[[Arrays], Arrays]
+
+
+def _named(numbers: str, *names: str) -> Step:
+    """Version 1 knew arrays by their place, and kept all its numbers in the first."""
+
+    def step(arrays: Arrays) -> Arrays:
+        values = list(arrays.values())
+        if numbers:
+            values[:1] = map(np.asarray, values[0])
+        return dict(zip(" ".join((numbers, *names)).split(), values, strict=True))
+
+    return step
+
+
+def _within(field: str, *names: str) -> str:
+    return " ".join(f"{field}.{name}" for name in " ".join(names).split())
+
+
+def _named_scene(arrays: Arrays) -> Arrays:
+    live = "clusters.offsets clusters.members clusters.age digest line"
+    scene = (
+        f"ids crowded under_way_ms {_POSITIONS} {_within('pairs', 'start stop neighbour age')}",
+        f"nest.order nest.link {_within('live.clique', live)} {_within('live.connected', live)}",
+    )
+    arrays = _named("latest_ms", _within("scene", *scene))(arrays)
+    digests = id_digests(arrays["scene.ids"])
+    return arrays | {"scene.digests": digests, "scene.miss_chance": np.empty(0, np.uint8)}
+
+
+def _named_clock(arrays: Arrays) -> Arrays:
+    arrays = _named("closed_ms partitions", "fixed")(arrays)
+    return arrays | {"fixed": np.asarray(arrays["fixed"].tobytes())}
+
+
+_REPORTS = "id time_ms lon lat raw.offsets raw.data"
+_REJECTS = _within("rejects", "reason time_ms raw.offsets raw.data")
+_POSITIONS = _within("positions", "lon lat speed_mps")
+_POINTS = _within("points", "offsets time_ms lon lat joined")
+_GROUPS = "sizes members traits"
+_ALERTS = f"{_within('groups', _GROUPS)} raised_ms probability until_ms"
+
+# A kind's first step leads from its version 1 to 2. A kind that is new has no step yet.
+_STEPS: dict[str, list[Step]] = {
+    "messages": [_named("partition next_offset", _REJECTS, _within("reports", _REPORTS))],
+    "progress": [
+        _named("next_offset progress_ms", "recent_ms followers", _within("held", _REPORTS))
+    ],
+    "clock": [_named_clock],
+    "reports": [_named("", _REPORTS)],
+    "tracks": [_named("", "ids", _POINTS, _within("jumps", "run time_ms lon lat"))],
+    "snapshot": [],
+    "observed": [_named("reports latest_ms live_objects", "ids", _POSITIONS, _REJECTS)],
+    "outlook": [_named("predictions fallbacks", "ids", _POSITIONS, "miss_chance")],
+    "watch": [_named_scene],
+    "groups": [_named("", _GROUPS)],
+    "facts": [_named("feed", _within("groups", _GROUPS))],
+    "ledger": [
+        _named(
+            "", _within("sighted", _GROUPS), _within("open", _ALERTS), _within("closed", _ALERTS)
+        )
+    ],
+}
+
+
+def version_of(kind: str) -> int:
+    return len(_STEPS[kind]) + 1
+
+
+def migrated(stored: Stored) -> Arrays:
+    kind, version, arrays = stored
+    if kind not in _STEPS or version > version_of(kind):
+        raise StateError(
+            f"the {kind} state has version {version}, which this release does not know; "
+            "restore it with the release that wrote it, or a later one"
+        )
+    for step in _STEPS[kind][version - 1 :]:
+        arrays = step(arrays)
+    return arrays
