@@ -98,7 +98,7 @@ def _reports_of(frame: pd.DataFrame) -> tuple[Reports, np.ndarray]:
             f"the reports have no column {', '.join(missing)}; rename yours to {_INPUT}"
         )
     # Whole floats are what pandas makes of a column of numeric ids with one missing.
-    codes, distinct = pd.factorize(frame["id"].convert_dtypes(convert_string=False))
+    codes, distinct = pd.factorize(frame["id"].convert_dtypes())
     names = [str(name).strip().encode(errors="replace") for name in distinct]
     names = [b"" if len(name) > MAX_ID_BYTES or b"\0" in name else name for name in names]
     ids, time_ms = np.array([*names, b""])[codes], _milliseconds(frame["time"])

@@ -25,9 +25,9 @@ def sorting_order(keys: I64) -> I32:
             place[((keys[i] >> shift) & mask) + 1] += 1
         for digit in range(mask):
             place[digit + 1] += place[digit]
-        for i in order:
-            digit = (keys[i] >> shift) & mask
-            spare[place[digit]] = i
+        for row in order:
+            digit = (keys[row] >> shift) & mask
+            spare[place[digit]] = row
             place[digit] += 1
         order, spare = spare, order
         shift += bits

@@ -143,7 +143,7 @@ class _Pending:
 
     def add(self, output: str, lines: U8 | bytes) -> None:
         if len(lines):
-            self._lines[output].append(memoryview(lines))  # type: ignore[arg-type]
+            self._lines[output].append(memoryview(lines))
             self.size += len(lines)
 
     def flush(self) -> Iterator[Chunk]:

@@ -33,8 +33,9 @@ class Gru(Predictor):
 
 def _lies_still(legs: F32) -> Bools:
     """Nothing in such legs says when it will leave, or where to."""
-    return (legs[..., 0] ** 2 + legs[..., 1] ** 2 <= (_STILL_MPS * legs[..., 2]) ** 2).all(axis=1)
+    moved = legs[..., 0] ** 2 + legs[..., 1] ** 2 > (_STILL_MPS * legs[..., 2]) ** 2
+    return moved.sum(axis=1) == 0
 
 
 def last_speed_mps(legs: F32) -> F32:
-    return np.hypot(legs[:, -1, 0], legs[:, -1, 1]) / np.maximum(legs[:, -1, 2], 1e-3)
+    return np.hypot(legs[:, -1, 0], legs[:, -1, 1]) / legs[:, -1, 2].clip(1e-3)

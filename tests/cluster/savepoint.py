@@ -9,7 +9,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from flink_job.state.formats import VERSION
+from flink_job.output.results import FORMAT
 from tests.cluster.rig import LATER, Sandbox, Stream, records, wait_for
 
 NAME = "saved"
@@ -43,8 +43,8 @@ def make(scratch):
         checkpoints = cluster.rest.checkpoints(stream.job)
         wait_for(lambda: cluster.rest.checkpoints(stream.job) > checkpoints + 8)
         savepoint = cluster.rest.stop(stream.job).removeprefix("file:")
-        shutil.rmtree(FOLDER / f"format-{VERSION}", ignore_errors=True)
-        shutil.copytree(savepoint, FOLDER / f"format-{VERSION}")
+        shutil.rmtree(FOLDER / f"format-{FORMAT}", ignore_errors=True)
+        shutil.copytree(savepoint, FOLDER / f"format-{FORMAT}")
 
 
 if __name__ == "__main__":
