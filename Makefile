@@ -17,7 +17,7 @@ demo: .venv/.run
 
 test: programs .venv/.dev
 	@$(BIN)/python -m flink_job.kafka.jars >/dev/null
-	$(BIN)/pytest
+	JAVA_HOME="$(JDK)" $(BIN)/pytest
 
 # Maven fetches Kafka's jars, and Chromium shows the map.
 programs:

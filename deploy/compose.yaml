@@ -5,7 +5,7 @@
 name: comove
 
 x-comove: &comove
-  image: comove:0.1.0
+  image: comove:0.2.0
   pull_policy: never
 
 x-flink: &flink
@@ -22,7 +22,7 @@ x-flink: &flink
 
 services:
   kafka:
-    image: apache/kafka:4.1.0
+    image: apache/kafka:4.4.0
     environment:
       KAFKA_NODE_ID: "1"
       KAFKA_PROCESS_ROLES: broker,controller
@@ -80,7 +80,7 @@ services:
   replay:
     <<: *comove
     entrypoint: [comove]
-    command: replay /usr/local/lib/python3.11/site-packages/flink_job/sample/harbour.csv.gz
+    command: replay /usr/local/lib/python3.14/site-packages/flink_job/sample/harbour.csv.gz
       --to kafka://kafka:9092/reports --speed 30
     depends_on:
       submit: {condition: service_completed_successfully}

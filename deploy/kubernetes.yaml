@@ -6,8 +6,8 @@ kind: FlinkDeployment
 metadata:
   name: comove
 spec:
-  image: registry.example.org/comove:0.1.0
-  flinkVersion: v2_2
+  image: registry.example.org/comove:0.2.0
+  flinkVersion: v2_4
   serviceAccount: flink
   flinkConfiguration:
     execution.checkpointing.dir: s3://example-bucket/comove/checkpoints
@@ -29,7 +29,7 @@ spec:
         - name: flink-main-container
           env:
             - name: ENABLE_BUILT_IN_PLUGINS
-              value: flink-s3-fs-presto-2.2.1.jar
+              value: flink-s3-fs-presto-2.4.0.jar
           volumeMounts:
             - name: kafka-client
               mountPath: /etc/comove
@@ -45,7 +45,7 @@ spec:
   taskManager:
     resource: {cpu: 2, memory: 5g}
   job:
-    jarURI: local:///opt/flink/lib/flink-python-2.2.1.jar
+    jarURI: local:///opt/flink/lib/flink-python-2.4.0.jar
     entryClass: org.apache.flink.client.python.PythonDriver
     args:
       - -pyclientexec

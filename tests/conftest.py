@@ -1,8 +1,21 @@
 import gzip
+import signal
 
 import pytest
 
 from flink_job.cli.demo import SAMPLE
+
+
+def pytest_configure():
+    """Children inherit an ignored or blocked signal, as SIGINT is in a shell's background jobs.
+
+    A signal with a handler has its default action in them. Here, it still does nothing.
+    """
+    numbers = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, numbers)
+    for number in numbers:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@
     <dependency>
       <groupId>org.apache.flink</groupId>
       <artifactId>flink-sql-connector-kafka</artifactId>
-      <version>5.0.0-2.2</version>
+      <version>5.1.0-2.3</version>
       <exclusions>
         <exclusion>
           <groupId>*</groupId>
@@ -18,4 +18,20 @@
       </exclusions>
     </dependency>
   </dependencies>
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-enforcer-plugin</artifactId>
+        <version>3.8.0</version>
+        <executions>
+          <execution>
+            <goals><goal>enforce</goal></goals>
+            <configuration>
+              <rules><requireMavenVersion><version>3.10</version></requireMavenVersion></rules>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>
