@@ -82,7 +82,7 @@ class Lessons(NamedTuple):
             kept = (torch.rand(len(rows), ANALOGUES, device=device) > 0.1) & (luck > 0.04)
             features[..., 0] *= kept & ((luck > 0.1) | (features[..., 34] == 0))
         known, true = true[..., 0].isfinite(), true.nan_to_num()
-        x, y, *log_odds = model(own, features, *futures)
+        x, y, *log_odds = model(own, features, *futures).unbind(-1)
         errors = ((x - true[..., 0]) ** 2 + (y - true[..., 1]) ** 2 + 1e-6).sqrt()
         errors_m = errors * known * self.metres.to(device)
         near = (known & (errors_m < self.near_m)).float()

@@ -20,9 +20,14 @@ def test_onnx_and_pytorch_agree(tmp_path, inputs):
     model = GruFlp(speed_mps=5.0)
     export(model, tmp_path / "gru.onnx")
     expected = model(*map(torch.from_numpy, inputs)).detach().numpy()
-    got = Network(tmp_path / "gru.onnx")(legs=inputs[0], ahead_s=inputs[1])
+    network = Network(tmp_path / "gru.onnx")
+    got = network(legs=inputs[0], ahead_s=inputs[1])
     assert np.abs(expected).mean() > 10
     np.testing.assert_allclose(got, expected, atol=0.01)
+    for rows in (slice(5, 6), slice(19, 22), slice(3, 36)):  # the batch makes no difference
+        assert (network(legs=inputs[0][rows], ahead_s=inputs[1][rows]) == got[rows]).all()
+    one_time = network(legs=inputs[0], ahead_s=inputs[1][:, :1])
+    np.testing.assert_allclose(one_time, expected[:, :1], atol=0.01)
 
 
 def test_the_shared_last_cell_is_a_plain_gru(inputs):

@@ -29,6 +29,9 @@ def test_training_is_seeded_and_never_reads_past_until(tmp_path, harbour_rows):
     one, other = (tmp_path / name for name in ("all", "early"))
     for name in ("gru.onnx", "blend.onnx", "tracks.npz", "routes.npz", "calibration.json"):
         assert (one / name).read_bytes() == (other / name).read_bytes()
+    for name in ("gru.onnx", "blend.onnx"):  # no stack trace, with this machine's paths
+        assert b"_model.py" not in (one / name).read_bytes()
+        assert b"site-packages" not in (one / name).read_bytes()
     assert json.loads((one / "model.json").read_text())["horizon_s"] == 1800
     assert outputs(early, settings(model=one))["forecasts"]
 
@@ -51,10 +54,13 @@ def test_the_blend_in_onnx_and_pytorch_agree(tmp_path, harbour_rows):
     ids, rows, points = history.cases(history.spaced_rows()[::50].copy())
     analogues = Analogues(Paths.load(bundle.folder / PATHS_FILE), bundle.typical_speed_mps, 2160)
     evidence = analogues.evidence(ids, track_states(points, rows), recent_legs(points, rows, 2))
-    expected = torch.stack(model(*map(torch.from_numpy, evidence)), -1).detach().numpy()
+    expected = model(*map(torch.from_numpy, evidence)).detach().numpy()
     assert np.abs(expected).mean() > 0.1
-    got = Network(tmp_path / "blend.onnx")(**evidence._asdict())
+    network = Network(tmp_path / "blend.onnx")
+    got = network(**evidence._asdict())
     np.testing.assert_allclose(got, expected, atol=1e-3)
+    for some in (slice(5, 6), slice(1, 4), slice(3, 36)):  # the batch makes no difference
+        assert (network(**{k: v[some] for k, v in evidence._asdict().items()}) == got[some]).all()
 
 
 def test_calibration_finds_the_odds_that_made_the_outcomes():
