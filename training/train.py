@@ -119,7 +119,7 @@ def _learn(
 
     model = dataclasses.replace(model, trained_until=format_time(times_ms.max()))
     model.save()
-    share = np.count_nonzero(patterns.support) / max(1, np.count_nonzero(paths.support))
+    share = (patterns.support > 0).sum() / (paths.support > 0).sum().clip(1)
     return model, {
         "Training": f"{len(training.rows):,} examples, seed {seed}",
         "Validation": f"{len(validation.rows):,} examples, from {format_time(split_ms)}",

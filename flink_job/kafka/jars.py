@@ -47,7 +47,7 @@ def _fetch(coordinates: Path, folder: Path) -> None:
             cause = (done.stdout + done.stderr).partition("-> [Help")[0].replace("[ERROR]", "")
             cause = " ".join(cause.split())
             raise UserError(
-                f"Maven could not fetch {coordinates.name}'s jars; it takes Maven 3.10 or later: {cause}"
+                f"Maven, which must be 3.10 or later, could not fetch {coordinates.name}: {cause}"
             )
         with suppress(OSError):  # another process was quicker
             Path(scratch, "jars").rename(folder)

@@ -66,7 +66,7 @@ def failures_of(path: PurePath) -> Iterator[None]:
         raise UserError(f"{path} is damaged or cut short ({cause}); get a new copy") from None
 
 
-def sources(paths: Sequence[str], left_out: list[str]) -> Generator[Source, None, None]:
+def sources(paths: Sequence[str], left_out: list[str]) -> Generator[Source]:
     """Each stream is open until the next is asked for. Files of other kinds go to `left_out`."""
     for path in paths:
         if not path or not os.path.exists(path):  # noqa: PTH110 (Path raises for a name too long)
