@@ -1,7 +1,6 @@
 """Pack a finished run into the blocks of a page of limited size."""
 
 import base64
-import gzip
 import heapq
 import math
 import zlib
@@ -145,4 +144,5 @@ def _parts(path: Path, most_bytes: int) -> int:
 
 
 def _block(items: Iterable[bytes]) -> str:
-    return base64.b64encode(gzip.compress(b"[" + b",".join(items) + b"]", 5, mtime=0)).decode()
+    text = b"[" + b",".join(items) + b"]"
+    return base64.b64encode(zlib.compress(text, 5, wbits=31)).decode()  # 31 asks for gzip
