@@ -43,7 +43,7 @@ def execute(options: Namespace) -> None:
         from flink_job.training.train import train
     except ModuleNotFoundError as error:
         raise UserError(
-            f'training needs {error.name}; in comove\'s folder, run pip install ".[train]"'
+            f'training needs {error.name}; in comove\'s folder, run uv pip install ".[train]"'
         ) from None
     train(
         options.inputs,
