@@ -30,8 +30,8 @@ def step_windows(stream: DataStream, step_ms: int, name: str) -> DataStream:
     """Collect each key's packets of (T - step, T] into one list with timestamp T, in the JVM.
 
     PyFlink's own windows run Python for each record. This is Flink's window operator with a list
-    for its state, handed on whole. The packets are plain bytes, keyed by their first two, because
-    a list of rows would reach Python as copies of its last row.
+    for its state, handed on whole. The packets are plain bytes, keyed by their first two, which
+    reach Python without conversion. Savepoints hold them so.
     """
     windowing = get_gateway().jvm.org.apache.flink.streaming.api.windowing
     steps = windowing.assigners.TumblingEventTimeWindows.of(_duration(step_ms), _duration(1))
