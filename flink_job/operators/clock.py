@@ -22,7 +22,7 @@ from flink_job.operators.stepping import Parts
 from flink_job.output.lines import Chunk, unused_chunks
 from flink_job.reading.messages import MessageReader
 from flink_job.settings import Settings
-from flink_job.stages.clock import FAR_MS, ClockState, Partition, admit, last_closed
+from flink_job.stages.clock import FAR_MS, ClockState, Partition, admit, last_closed, reached
 from flink_job.state import formats
 from flink_job.state.packing import StateError
 from flink_job.state.restoring import fixed_settings, refusal
@@ -148,9 +148,11 @@ class Clock(KeyedProcessFunction):
         }
 
     def _closable_ms(self, idle: set[int]) -> int:
-        progress = {number: each.progress_ms for number, each in self._partitions.items()}
-        awaited = (progress[number] for number in progress.keys() - idle)
-        return int(last_closed(min(awaited, default=max(progress.values())), self._settings))
+        partitions = self._partitions
+        awaited = [partitions[number].progress_ms for number in partitions.keys() - idle]
+        waits = awaited and len(partitions) > 1
+        progress_ms = min(awaited) if waits else reached(partitions.values())
+        return int(last_closed(progress_ms, self._settings))
 
     def _advance(self, stalled: Mapping[int, int]) -> Iterator[Any]:
         closed_ms = self._closable_ms(self._idleness.drained(stalled) if stalled else set())
@@ -161,7 +163,7 @@ class Clock(KeyedProcessFunction):
 
     def _finish(self) -> Iterator[Any]:
         """Nothing more will follow the held reports, so the other partitions decide."""
-        progress_ms = max(partition.progress_ms for partition in self._partitions.values())
+        progress_ms = reached(self._partitions.values())
         self._release(_INPUT_END if progress_ms == NO_TIME else progress_ms + FAR_MS)
         for held in (partition.held for partition in self._partitions.values()):
             yield from self._reject(held.rejected(np.full(len(held.id), Reason.FUTURE, np.uint8)))

@@ -42,6 +42,12 @@ def _named_clock(arrays: Arrays) -> Arrays:
     return arrays | {"fixed": np.asarray(arrays["fixed"].tobytes())}
 
 
+def _with_objects(arrays: Arrays) -> Arrays:
+    """Who sent a partition's last reports was not kept, so its progress stands for them."""
+    times = dict.fromkeys(("claimed_ms", "other_ms"), arrays["progress_ms"])
+    return arrays | times | {"last_object": np.asarray(0)}
+
+
 _REPORTS = "id time_ms lon lat raw.offsets raw.data"
 _REJECTS = _within("rejects", "reason time_ms raw.offsets raw.data")
 _POSITIONS = _within("positions", "lon lat speed_mps")
@@ -53,7 +59,8 @@ _ALERTS = f"{_within('groups', _GROUPS)} raised_ms probability until_ms"
 _STEPS: dict[str, list[Step]] = {
     "messages": [_named("partition next_offset", _REJECTS, _within("reports", _REPORTS))],
     "progress": [
-        _named("next_offset progress_ms", "recent_ms followers", _within("held", _REPORTS))
+        _named("next_offset progress_ms", "recent_ms followers", _within("held", _REPORTS)),
+        _with_objects,
     ],
     "clock": [_named_clock],
     "reports": [_named("", _REPORTS)],
