@@ -1,7 +1,10 @@
 """Run an ONNX network in batches, on CUDA where that works and on the CPU otherwise."""
 
 import ctypes
+import functools
+import io
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -39,13 +42,22 @@ class Network:
         return np.concatenate(parts)[:count]
 
 
-def _providers() -> list[str]:
+def _providers() -> list:
     """ONNX Runtime moves on to the CPU by itself when CUDA's libraries are missing."""
+    # TF32 keeps 10 bits of a product's mantissa, which would move a prediction by metres.
+    return [(_CUDA, {"use_tf32": "0"}), _CPU] if _load_cuda() else [_CPU]
+
+
+@functools.cache
+def _load_cuda() -> bool:
+    """Whether there is a GPU. The loader would not find the libraries that pip has installed."""
     if sys.platform != "linux" or _CUDA not in onnxruntime.get_available_providers():
-        return [_CPU]
+        return False
     try:
         if ctypes.CDLL("libcuda.so.1").cuInit(0) != 0:
-            return [_CPU]
+            return False
     except OSError:
-        return [_CPU]
-    return [_CUDA, _CPU]
+        return False
+    with redirect_stdout(io.StringIO()):  # it lists each one that is missing
+        onnxruntime.preload_dlls()
+    return True
