@@ -1,4 +1,7 @@
-"""Kernels that write pieces of JSON. Each `put_` writes at `at` and returns where it stopped."""
+"""Kernels that write pieces of JSON. Each `put_` writes at `at` and returns where it stopped.
+
+`line_kernels.py` says what they gain over a library.
+"""
 
 import numpy as np
 

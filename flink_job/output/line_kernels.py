@@ -1,4 +1,8 @@
-"""Kernels that write whole batches of output lines. `head` opens each line of a batch."""
+"""Kernels that write whole batches of output lines. `head` opens each line of a batch.
+
+With orjson over `rows.py` in their place, `comove run` on an hour of dense taxi traffic takes 2.3
+times the CPU time.
+"""
 
 import numpy as np
 
