@@ -70,7 +70,7 @@ def observed_chunks(observed: Observed, settings: Settings) -> Iterator[Chunk]:
         if not observed.past_input:
             pending.add("transitions", _transitions("null", current, transitions, names, settings))
     if settings.tracks:
-        pending.add("tracks", observed_track_line(current, names, settings))
+        pending.add("tracks", observed_track_line(observed, names, settings))
     counts = {
         "read": sum(part.reports for part in parts),
         "crowded_slices": int(current.after.crowded.any()),

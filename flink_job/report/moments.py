@@ -44,7 +44,7 @@ def moment_of(time: int, lines: Mapping[str, Iterable[bytes]]) -> Moment:
     tracks, forecasts, transitions, clusters, alerts = (
         map(orjson.loads, lines.get(output, ())) for output in SHOWN_OUTPUTS
     )
-    for line in tracks:
+    for line in (line for line in tracks if line["ids"]):
         moment.frame["paths" if line["issued"] else "slice"] = _positions(line)
         if line["total"] > len(line["ids"]):
             moment.thinned.add("objects")

@@ -94,7 +94,7 @@ def _fill(packed: Packed, moments: Iterable[Moment]) -> float | None:
     for moment in moments:
         time = moment.frame["time"]
         packed.thinned |= moment.thinned
-        if time <= schedule.last and not schedule.to_next_stop(time):
+        if schedule.first <= time <= schedule.last and not schedule.to_next_stop(time):
             packed.stops.append(time)
         if len(moment.history) > 1:
             histories.append(json_of(moment.history))

@@ -8,6 +8,7 @@ from flink_job.kernels import Ids
 from flink_job.settings import Settings
 from flink_job.tracks.alignment import Positions, align
 from flink_job.tracks.cleaning import extend_tracks
+from flink_job.tracks.latest import Latest
 from flink_job.tracks.reports import NO_TIME, Rejects, Reports
 from flink_job.tracks.tracks import Tracks
 
@@ -21,6 +22,7 @@ class Observation(NamedTuple):
     reports: int
     latest_ms: int  # of those reports
     live_objects: int
+    latest: Latest  # only for a map
 
 
 def follow(
@@ -33,5 +35,11 @@ def follow(
     left = tracks.still_needed(now_ms - settings.max_gap_ms)
     latest_ms = int(reports.time_ms.max(initial=NO_TIME))
     return left, Observation(
-        tracks.ids[known], final.pick(known), rejects, len(reports.id), latest_ms, len(left.ids)
+        tracks.ids[known],
+        final.pick(known),
+        rejects,
+        len(reports.id),
+        latest_ms,
+        len(left.ids),
+        Latest.of(left) if settings.tracks else Latest.none(),
     )

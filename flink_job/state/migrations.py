@@ -48,6 +48,10 @@ def _with_objects(arrays: Arrays) -> Arrays:
     return arrays | times | {"last_object": np.asarray(0)}
 
 
+def _with_latest(arrays: Arrays) -> Arrays:
+    return arrays | {"latest.ids": np.empty(0, "S1"), "latest.values": np.empty((0, 5))}
+
+
 _REPORTS = "id time_ms lon lat raw.offsets raw.data"
 _REJECTS = _within("rejects", "reason time_ms raw.offsets raw.data")
 _POSITIONS = _within("positions", "lon lat speed_mps")
@@ -66,7 +70,10 @@ _STEPS: dict[str, list[Step]] = {
     "reports": [_named("", _REPORTS)],
     "tracks": [_named("", "ids", _POINTS, _within("jumps", "run time_ms lon lat"))],
     "snapshot": [],
-    "observed": [_named("reports latest_ms live_objects", "ids", _POSITIONS, _REJECTS)],
+    "observed": [
+        _named("reports latest_ms live_objects", "ids", _POSITIONS, _REJECTS),
+        _with_latest,
+    ],
     "outlook": [_named("predictions fallbacks", "ids", _POSITIONS, "miss_chance")],
     "watch": [_named_scene],
     "groups": [_named("", _GROUPS)],

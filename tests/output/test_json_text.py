@@ -33,7 +33,7 @@ def test_numbers_keep_six_decimals():
 def test_any_id_stays_text():
     names = ['a"b\\', "tab\tand\nline", "Ægir 船 🚢", "007"]
     result = outputs(convoy(range(4), names) * 2, settings(positions=True))
-    assert result["clusters"][0]["members"] == result["tracks"][0]["ids"] == sorted(names)
+    assert result["clusters"][0]["members"] == result["tracks"][-1]["ids"] == sorted(names)
     assert {line["id"] for line in result["positions"]} == set(names)
     assert {line["report"].split(",")[0] for line in result["rejects"]} == set(names)
 

@@ -178,7 +178,7 @@ def test_paths_come_back_as_written_even_across_the_antimeridian(page, tmp_path)
         for await (const each of new FinishedRun().everyFrame()) paths.push(...each.paths.values());
         return paths.flat().map((point) => point ?? [NaN, NaN]);
     }""")
-    lines = [line for line in lines_of(folder / "tracks.jsonl") if line["issued"]]
+    lines = [a for a in lines_of(folder / "tracks.jsonl") if a["issued"] and a["ids"]]
     lat, lon = (
         np.concatenate([np.array(line[axis], float).ravel() for line in lines])
         for axis in ("lat", "lon")

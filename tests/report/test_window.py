@@ -51,13 +51,13 @@ def test_a_page_gets_what_changed_or_everything_from_a_new_server(records):
     window = Window()
     first = news_of(records[1:], window)
     later = news_of(records[:1], window, first["server"], first["version"])
-    assert [each["frame"]["time"] for each in later["moments"]] == [T0]
-    assert len(news_of(records, None, later["server"], later["version"])["moments"]) == 41
+    assert [each["frame"]["time"] for each in later["moments"]] == [T0 - 360]
+    assert len(news_of(records, None, later["server"], later["version"])["moments"]) == 47
 
 
 def test_a_time_whose_first_lines_were_skipped_is_not_shown(records):
     output, line = records[0]
-    assert min(news_of([*records, (output, line, 0, True)])["times"]) == T0 + 60
+    assert min(news_of([*records, (output, line, 0, True)])["times"]) == T0 - 300
 
 
 def test_foreign_lines_do_not_hide_the_others(records):
