@@ -12,6 +12,7 @@ from flink_job.cli.options import (
     time_argument,
 )
 from flink_job.settings.alerting import AlertSettings
+from flink_job.settings.choosing import ObjectSettings
 from flink_job.settings.method import MethodSettings
 from flink_job.settings.reading import ReadingSettings
 
@@ -29,7 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
             f"--{flag}", dest=f"{flag}_ms", type=time_argument, metavar="TIME", help=meaning
         )
     add_overwrite(parser)
-    add_settings(parser, only=(MethodSettings, AlertSettings, ReadingSettings))
+    add_settings(parser, only=(MethodSettings, ObjectSettings, AlertSettings, ReadingSettings))
     parser.epilog = "Without --predictor, every predictor of the model is scored."
 
 

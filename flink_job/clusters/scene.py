@@ -13,8 +13,11 @@ from flink_job.clusters.cliques import live_cliques
 from flink_job.clusters.connected import Nest, live_connected, refine
 from flink_job.clusters.identity import Named, continued_lines, member_digests
 from flink_job.clusters.nearness import Pairs, nearness_graph
+from flink_job.clusters.sides import with_both_sides
 from flink_job.clusters.transitions import Changes, Event, Thresholds, find_changes
 from flink_job.kernels import I32, I64, U8, U64, Bools, Ids
+from flink_job.objects.attributes import NO_ATTRIBUTES, Attributes, Objects
+from flink_job.objects.choice import TAKES_PART, roles_of
 from flink_job.settings import TYPES, Settings
 from flink_job.tracks.alignment import Positions
 from flink_job.tracks.reports import NO_TIME
@@ -42,6 +45,7 @@ class Scene(NamedTuple):
     nest: Nest
     live: Live
     miss_chance: U8 = _OBSERVED  # per object, in a forecast's slice: see `Predicted`
+    attributes: Attributes = NO_ATTRIBUTES  # for a row per object, ask for them `filled`
 
     @staticmethod
     def none() -> "Scene":
@@ -63,7 +67,7 @@ class Scene(NamedTuple):
 
     def without_pairs(self) -> "Scene":
         """What results need of it. The next slice alone needs the rest, which is far larger."""
-        return Scene(*self[:5], _NO_PAIRS, _NO_NEST, self.live, self.miss_chance)
+        return Scene(*self[:5], _NO_PAIRS, _NO_NEST, *self[7:])
 
     def with_objects(self, groups: list[Ids]) -> tuple["Scene", list[I32]]:
         """The scene numbered anew to include these objects, and their numbers group by group."""
@@ -90,6 +94,7 @@ class Scene(NamedTuple):
                 Named(Clusters(offsets, number[members], ages), digest, line)
                 for (offsets, members, ages), digest, line in self.live
             ),
+            attributes=Objects(self.ids, self.attributes).of(ids),
         )
         return scene, numbers
 
@@ -136,6 +141,8 @@ def advance(
     observed = miss_chance is _OBSERVED
     objects, min_size, min_age = len(scene.ids), settings.min_size, settings.min_age
     moving = positions.moving(settings)
+    if (roles := roles_of(scene.attributes.kind, objects, settings)) is not None:
+        moving &= (roles & TAKES_PART).view(np.bool_)
     graph = nearness_graph(positions.lon, positions.lat, moving, settings.distance_m, scene.pairs)
     tau = Thresholds(float(settings.tau_match), float(settings.tau_split), float(settings.tau_temp))
     nest, live, by_type = scene.nest, list(scene.live), []
@@ -146,6 +153,8 @@ def advance(
         else:
             nest = refine(nest, graph.component, min_size)
             clusters = live_connected(nest, objects, min_size, min_age)
+        if settings.between:
+            clusters = with_both_sides(clusters, roles)
         before = live[index]
         if len(clusters.age) or len(before.line):
             digests = member_digests(clusters, scene.digests, index)
@@ -161,5 +170,5 @@ def advance(
         under_way_ms = np.where(np.isnan(positions.lon), NO_TIME, under_way_ms)
         under_way_ms[positions.speed_mps >= settings.arrival_speed_mps] = time_ms
     per_object = (scene.ids, scene.digests, positions, crowded, under_way_ms)
-    after = Scene(*per_object, graph.pairs, nest, Live(*live), miss_chance)
+    after = Scene(*per_object, graph.pairs, nest, Live(*live), miss_chance, scene.attributes)
     return Slice(time_ms, scene, after, by_type)

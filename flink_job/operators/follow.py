@@ -6,11 +6,13 @@ from typing import Any
 from pyflink.common import Row
 from pyflink.datastream import ProcessFunction, RuntimeContext
 
+from flink_job.objects.listed import read_objects
 from flink_job.operators.jvm import bytes_state
 from flink_job.operators.records import GLOBAL_KEY, KEY_BYTES, key_of, lane_prefix, observations_tag
 from flink_job.operators.stepping import SteppingFunction
 from flink_job.predictors import load_predictor
 from flink_job.settings import Settings
+from flink_job.stages.describe import describe
 from flink_job.stages.follow import follow
 from flink_job.stages.predict import predict
 from flink_job.state import formats
@@ -32,6 +34,7 @@ class Follow(SteppingFunction):
         """Knowing `input_end_ms` only saves predictions that no forecast would use."""
         super().__init__(settings)
         self._lanes, self._input_end_ms = lanes, input_end_ms
+        self._listed = read_objects(settings)  # here, so that it travels with the job
 
     def open(self, context: RuntimeContext) -> None:
         super().open(context)
@@ -44,6 +47,7 @@ class Follow(SteppingFunction):
         tracks = formats.decode(stored) if stored else Tracks.none()
         reports = Reports.joined([formats.decode(part) for part in parts])
         tracks, observation = follow(tracks, reports, now_ms, settings)
+        observation = describe(observation, tracks, self._listed)
         self.keep(formats.encode(tracks) if len(tracks.ids) else None, now_ms, context)
         yield (
             self._observations,

@@ -8,7 +8,8 @@ import orjson
 
 from flink_job.clusters.scene import Slice
 from flink_job.kernels import I32, U64, Bools
-from flink_job.output.json_text import id_list
+from flink_job.objects.attributes import Attributes, Objects, is_known
+from flink_job.output.json_text import id_list, quoted_ids
 from flink_job.settings import Settings
 from flink_job.stages.forecast import Forecast
 from flink_job.stages.observe import Observed
@@ -38,6 +39,7 @@ def observed_track_line(observed: Observed, names: Texts, settings: Settings) ->
         lon=positions.lon.round(_DECIMALS),
         lat=positions.lat.round(_DECIMALS),
         stopped=np.flatnonzero(positions.stopped(settings)),
+        **_described(scene.attributes.take(shown)),
         together=list(_together(current, names, settings)),
         latest=_latest(observed, heard),
     )
@@ -66,6 +68,7 @@ def _together(current: Slice, names: Texts, settings: Settings) -> Iterator[dict
 def _latest(observed: Observed, heard: int) -> dict[str, Any]:
     ids, values = Latest.joined([part.latest for part in observed.parts])
     time_ms, lon, lat, speed_mps, course = values.T.copy()
+    scene = observed.slice.after
     return {
         "time": format_time(observed.now_ms),
         "total": heard,
@@ -75,6 +78,7 @@ def _latest(observed: Observed, heard: int) -> dict[str, Any]:
         "lat": lat.round(_DECIMALS),
         "speed_mps": speed_mps.round(1),
         "course": course.round() % 360,
+        **_described(Objects(scene.ids, scene.attributes).of(ids)),
     }
 
 
@@ -93,7 +97,13 @@ def predicted_track_line(forecast: Forecast, names: Texts, settings: Settings) -
             np.vstack((final[shown], later[:, shown]))[-points:].T.round(_DECIMALS).copy()
             for final, later in zip(scene.positions[:2], (lon, lat), strict=True)
         )
-        return {"total": wanted.sum(), "ids": _ids(names, shown), "lon": lons, "lat": lats}
+        described = _described(scene.attributes.take(shown))
+        return {
+            "total": wanted.sum(),
+            "ids": _ids(names, shown),
+            "lon": lons,
+            "lat": lats,
+        } | described
 
     members = paths(in_cluster, MAX_PATH_POINTS // points)
     others = paths(moves & ~in_cluster, MAX_PATH_POINTS // points - len(members["lon"]))
@@ -103,6 +113,15 @@ def predicted_track_line(forecast: Forecast, names: Texts, settings: Settings) -
 
 def _ids(names: Texts, objects: I32) -> orjson.Fragment:
     return orjson.Fragment(id_list(names, objects).tobytes())
+
+
+def _described(attributes: Attributes) -> dict[str, orjson.Fragment]:
+    """Each list only if it says something of an object."""
+    return {
+        field: _ids(quoted_ids(texts), np.arange(len(texts), dtype=np.int32))
+        for field, texts in (("names", attributes.name), ("kinds", attributes.kind))
+        if len(texts) and is_known(texts).any()
+    }
 
 
 def _thinned(wanted: Bools, digests: U64, most: int) -> I32:

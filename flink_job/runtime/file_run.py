@@ -14,6 +14,7 @@ from py4j.protocol import Py4JError
 
 from flink_job.errors import UserError
 from flink_job.job import comovement
+from flink_job.objects.listed import read_objects
 from flink_job.output.lines import Chunk, unused_chunks
 from flink_job.output.results import RUN_FILES, output_folder, write_results
 from flink_job.output.spool import SpoolReader, SpoolWriter
@@ -45,6 +46,7 @@ def run_files(
     """Returns the summary."""
     predictor = load_predictor(settings).description
     rules = AlertRules.load(settings)  # refuses bad zones or a threshold before any work is done
+    read_objects(settings)
     with output_folder(out, RUN_FILES, overwrite) as folder:
         scratch = folder.scratch
         progress("Reading")

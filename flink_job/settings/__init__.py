@@ -9,13 +9,14 @@ from typing import Any
 
 from flink_job.errors import UserError
 from flink_job.settings.alerting import AlertSettings
+from flink_job.settings.choosing import ObjectSettings
 from flink_job.settings.method import MAX_PARALLELISM, TYPES, MethodSettings
 from flink_job.settings.reading import ReadingSettings
 from flink_job.settings.streaming import StreamingSettings
 
 __all__ = ["GROUPS", "MAX_PARALLELISM", "PROFILES", "TYPES", "Settings", "read_settings_file"]
 
-GROUPS = (MethodSettings, AlertSettings, ReadingSettings, StreamingSettings)
+GROUPS = (MethodSettings, ObjectSettings, AlertSettings, ReadingSettings, StreamingSettings)
 
 PROFILES: dict[str, dict[str, str]] = {
     "maritime": {},
@@ -26,6 +27,7 @@ PROFILES: dict[str, dict[str, str]] = {
         "lateness": "30s",
         "min-speed": "0kn",
         "max-speed": "200km/h",
+        "skip-kinds": "none",
     },
     "paper": {"distance": "1000m", "min-size": "5", "min-duration": "15min", "max-gap": "30min"},
     "encounters": {
@@ -50,12 +52,13 @@ PROFILES: dict[str, dict[str, str]] = {
         "speed-ceiling": "15km/h",
         "arrival-speed": "20km/h",
         "types": "connected",
+        "skip-kinds": "none",
     },
 }
 
 
 @dataclass(frozen=True)
-class Settings(StreamingSettings, ReadingSettings, AlertSettings, MethodSettings):
+class Settings(StreamingSettings, ReadingSettings, AlertSettings, ObjectSettings, MethodSettings):
     """The defaults are the `maritime` profile. Build one from text with `Settings.parse`."""
 
     def __post_init__(self) -> None:

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from flink_job.alerts.groups import Groups
 from flink_job.clusters.scene import Scene
+from flink_job.objects.listed import read_objects
 from flink_job.predictors import load_predictor
 from flink_job.predictors.base import Predictor
 from flink_job.settings import Settings
 from flink_job.stages.alert import AlertChanges, AlertRules, Ledger, ObservedGroups
+from flink_job.stages.describe import describe
 from flink_job.stages.follow import follow
 from flink_job.stages.forecast import Forecast, forecast, gathered
 from flink_job.stages.observe import Observed, ObservedScene, observe
@@ -33,6 +35,7 @@ class Engine:
         """The predictor and the rules are by default those that the settings name."""
         self.settings, self.predictor = settings, predictor or load_predictor(settings)
         self.rules = rules or AlertRules.load(settings)
+        self._listed = read_objects(settings)
         self.tracks, self.observed, self.ledger = Tracks.none(), ObservedScene.none(), Ledger.none()
         self._now_ms: int | None = None
 
@@ -80,6 +83,7 @@ class Engine:
     def _step(self, now_ms: int, reports: Reports, input_end_ms: int | None) -> Step:
         settings, self._now_ms = self.settings, now_ms
         self.tracks, part = follow(self.tracks, reports, now_ms, settings)
+        part = describe(part, self.tracks, self._listed)
         self.observed, observed = observe(self.observed, [part], now_ms, input_end_ms, settings)
         issued = changes = None
         if observed.issues_forecast and len(self.tracks.ids):

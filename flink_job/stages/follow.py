@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flink_job.kernels import Ids
+from flink_job.objects.attributes import NO_OBJECTS, Objects
 from flink_job.settings import Settings
 from flink_job.tracks.alignment import Positions, align
 from flink_job.tracks.cleaning import extend_tracks
@@ -23,6 +24,7 @@ class Observation(NamedTuple):
     latest_ms: int  # of those reports
     live_objects: int
     latest: Latest  # only for a map
+    described: Objects = NO_OBJECTS  # see `describe`
 
 
 def follow(

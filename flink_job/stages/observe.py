@@ -8,6 +8,7 @@ import numpy as np
 
 from flink_job.clusters.scene import Scene, Slice, Transitions, advance
 from flink_job.kernels import U8
+from flink_job.objects.attributes import NO_ATTRIBUTES, Objects
 from flink_job.settings import Settings
 from flink_job.stages.follow import Observation
 from flink_job.tracks.alignment import Positions
@@ -78,7 +79,10 @@ def observe(
     lie after `now_ms`.
     """
     slice_ms = now_ms - settings.lag_ms
-    scene, numbers = state.scene.with_objects([part.ids for part in parts])
+    described = Objects.joined([part.described for part in parts])
+    scene = state.scene._replace(attributes=NO_ATTRIBUTES)
+    scene, (*numbers, _) = scene.with_objects([*(part.ids for part in parts), described.ids])
+    scene = scene._replace(attributes=described.of(scene.ids))
     positions = Positions.gathered((len(scene.ids),), [part.positions for part in parts], numbers)
     current = advance(scene, positions, slice_ms, settings)
     state = ObservedScene(

@@ -52,6 +52,12 @@ def _with_latest(arrays: Arrays) -> Arrays:
     return arrays | {"latest.ids": np.empty(0, "S1"), "latest.values": np.empty((0, 5))}
 
 
+def _undescribed(field: str, *ids: str) -> Step:
+    types = {f"{field}.name": "S1", f"{field}.kind": "S1", f"{field}.length_m": "f4"}
+    types |= dict.fromkeys(ids, "S1")
+    return lambda arrays: arrays | {name: np.empty(0, each) for name, each in types.items()}
+
+
 _REPORTS = "id time_ms lon lat raw.offsets raw.data"
 _REJECTS = _within("rejects", "reason time_ms raw.offsets raw.data")
 _POSITIONS = _within("positions", "lon lat speed_mps")
@@ -73,9 +79,10 @@ _STEPS: dict[str, list[Step]] = {
     "observed": [
         _named("reports latest_ms live_objects", "ids", _POSITIONS, _REJECTS),
         _with_latest,
+        _undescribed("described.attributes", "described.ids"),
     ],
     "outlook": [_named("predictions fallbacks", "ids", _POSITIONS, "miss_chance")],
-    "watch": [_named_scene],
+    "watch": [_named_scene, _undescribed("scene.attributes")],
     "groups": [_named("", _GROUPS)],
     "facts": [_named("feed", _within("groups", _GROUPS))],
     "ledger": [

@@ -70,6 +70,16 @@ def test_parallelism_and_shards_change_nothing(jvm, rows, expected, tmp_path, pa
     assert run_graph(jvm, rows, tmp_path, chosen, shards) == expected
 
 
+def test_names_and_kinds_reach_every_shard(jvm, rows, tmp_path):
+    ids = sorted({row[0] for row in rows})
+    listed = "".join(f"{name},Boat {k},{(52, 70, 0)[k % 3]}\n" for k, name in enumerate(ids))
+    (tmp_path / "objects.csv").write_text("id,name,type\n" + listed)
+    chosen = settings(objects=tmp_path / "objects.csv", between="tug:cargo", parallelism=2)
+    written = run_graph(jvm, rows, tmp_path, chosen, 5)
+    assert written == output_bytes([reports(rows)], chosen)
+    assert written["clusters"] and b'"Boat 1"' in written["tracks"]
+
+
 @pytest.mark.parametrize("predictor", PREDICTORS)
 def test_a_failure_mid_run_changes_nothing(jvm, rows, tmp_path, monkeypatch, predictor):
     chosen = settings(FLAGS, predictor=predictor, parallelism=2)

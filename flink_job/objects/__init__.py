@@ -1,0 +1,1 @@
+"""What is known of objects beside their positions, and who takes part because of it."""
