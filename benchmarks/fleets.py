@@ -34,7 +34,7 @@ def write_coast(data, path, vessels, rounds=1):
 
     With `rounds`, the 22 minutes are played again and again, every other time backwards.
     """
-    ids, time_ms, lon, lat, _ = load(data / COAST)
+    ids, time_ms, lon, lat, *_ = load(data / COAST)
     first_s, span_s = time_ms.min() // 1000, COAST_MINUTES * 60
     seconds = time_ms // 1000 - first_s
     kept = seconds < span_s
@@ -57,7 +57,7 @@ def write_coast(data, path, vessels, rounds=1):
 
 def write_weeks(data, path, weeks):
     """The harbour's five training days, again each week."""
-    ids, time_ms, lon, lat, _ = load(data / HARBOUR_WEEK)
+    ids, time_ms, lon, lat, *_ = load(data / HARBOUR_WEEK)
     kept = time_ms < parse_time(HARBOUR_TEST_DAY)
     seconds = time_ms[kept] // 1000 + 7 * 86_400 * np.arange(weeks)[:, None]
     ids, lon, lat = (np.tile(column[kept], weeks) for column in (ids.astype(str), lon, lat))

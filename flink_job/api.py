@@ -3,23 +3,29 @@
 Settings are keyword arguments named as the flags are: `distance="500m"`, `min_size=2`.
 """
 
+import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from flink_job.errors import UserError
-from flink_job.kernels import I64
 from flink_job.output.rows import Row, reject_rows, rows_of
-from flink_job.settings import Settings
-from flink_job.stages.clock import last_closed
+from flink_job.reading import frames
+from flink_job.reading.live import LiveReader, placed
+from flink_job.reading.outcome import FEWEST_ROWS, rolled_over
+from flink_job.reading.reader import OPENING_ROWS, check_opening, read_contents
+from flink_job.reading.shapes import Shape
+from flink_job.settings import TRANSPORT_FLAGS, Settings
+from flink_job.stages.clock import Partition, admit, last_closed, reached
 from flink_job.stages.engine import Engine, Step
-from flink_job.tracks.reports import MAX_ID_BYTES, NO_TIME, Reason, Rejects, Reports, Texts, step_of
+from flink_job.tracks.reports import DAY_MS, NO_TIME, Reason, Rejects, Reports
 
 __all__ = ["Results", "Stream", "UserError", "run"]
 
-_INPUT = ["id", "time", "lon", "lat"]
 _CLUSTER = ["id", "type", "members", "start", "end", "centre", "bounds", "speed_mps", "crowded"]
 _COLUMNS = {
     "clusters": [*_CLUSTER, "cause"],
@@ -45,86 +51,97 @@ class Results:
 
 
 def run(reports: pd.DataFrame, **settings: object) -> Results:
-    """Everything that `comove run` finds in reports with the columns id, time, lon and lat."""
-    return Stream(**settings).finish(reports)
+    """Everything that `comove run` would find in these rows, read and checked as a file's are."""
+    chosen = _settings(settings)
+    engine, contents = Engine(chosen), frames.read_frame(reports, chosen)
+    with (
+        tempfile.TemporaryDirectory(prefix="comove-") as scratch,
+        read_contents(frames.NAME, contents, chosen, Path(scratch)) as source,
+    ):
+        return _results(list(source.rejects()), engine.run(source.batches()), chosen)
 
 
 class Stream:
     """Results step by step, for reports that come over time.
 
-    A step is closed once a report more than `lateness` after it has been pushed. Reports for a
-    closed step are rejected as late.
+    Time moves on as it does for one Kafka partition, but the order within a push does not count.
+    Reports for a closed step are rejected as late.
     """
 
     def __init__(self, **settings: object) -> None:
-        self.settings = Settings.parse({"tracks": False, **settings})
+        self.settings = _settings(settings)
         self._engine = Engine(self.settings)
-        self._waiting, self._closed_ms, self._finished = Reports.none(), NO_TIME, False
+        self._reader = LiveReader(self.settings, self.settings.slots)
+        self._clock, self._waiting = Partition.at(0), Reports.none()
+        self._closed_ms, self._finished = NO_TIME, False
+        self._opening: list[tuple[Shape, pa.Table]] = []
+        self._checked_rows = 0
 
     def push(self, reports: pd.DataFrame) -> Results:
         """The results of the steps that these reports close."""
-        rejects = self._admit(reports)
-        latest_ms = int(self._waiting.time_ms.max(initial=NO_TIME))
-        self._closed_ms = max(self._closed_ms, int(last_closed(latest_ms, self.settings)))
-        due = self._waiting.time_ms <= self._closed_ms
-        ready, self._waiting = (self._waiting.take(np.flatnonzero(rows)) for rows in (due, ~due))
-        return self._results(rejects, self._engine.run_until(ready, self._closed_ms))
+        rejects = self._admit(reports, is_last=False)
+        closed_ms = int(last_closed(reached([self._clock]), self.settings))
+        self._closed_ms = max(self._closed_ms, closed_ms)
+        waiting = self._released(self._closed_ms)
+        due = waiting.time_ms <= self._closed_ms
+        ready, self._waiting = (waiting.take(np.flatnonzero(rows)) for rows in (due, ~due))
+        return _results(rejects, self._engine.run_until(ready, self._closed_ms), self.settings)
 
     def finish(self, reports: pd.DataFrame | None = None) -> Results:
         """End the input, perhaps with some last reports, and get the remaining results."""
-        rejects = self._admit(pd.DataFrame(columns=_INPUT) if reports is None else reports)
+        rejects = self._admit(reports, is_last=True)
         self._finished = True
-        return self._results(rejects, self._engine.run([self._waiting]))
+        self._reader.close()
+        return _results(rejects, self._engine.run([self._released(-NO_TIME)]), self.settings)
 
-    def _admit(self, frame: pd.DataFrame) -> Rejects:
+    def _admit(self, frame: pd.DataFrame | None, is_last: bool) -> list[Rejects]:
         if self._finished:
             raise UserError("this stream has finished; make a new one")
-        reports, reasons = _reports_of(frame)
-        late = step_of(reports.time_ms, self.settings.step_ms) <= self._closed_ms
-        reasons[late & (reasons == 0)] = Reason.LATE
-        self._waiting = Reports.joined([self._waiting, reports.take(np.flatnonzero(reasons == 0))])
-        return reports.rejected(reasons)
-
-    def _results(self, rejects: Rejects, steps: Iterable[Step]) -> Results:
-        rows = rows_of(steps, self.settings)
-        rows["rejects"][:0] = reject_rows(rejects)
-        return Results(**{name: _frame_of(rows[name], name) for name in _COLUMNS})
-
-
-def _reports_of(frame: pd.DataFrame) -> tuple[Reports, np.ndarray]:
-    """All rows as reports, and for each a `Reason` if it has no id or time."""
-    if missing := [name for name in _INPUT if name not in frame.columns]:
-        raise UserError(
-            f"the reports have no column {', '.join(missing)}; rename yours to {_INPUT}"
+        parts = [] if frame is None else list(frames.read_frame(frame, self.settings))
+        self._check(parts, is_last)
+        firsts = np.cumsum([0, *(len(chunk) for _, chunk in parts)]).tolist()
+        reports, reasons = self._reader.read(
+            (shape, placed(chunk, firsts[k])) for k, (shape, chunk) in enumerate(parts)
         )
-    # Whole floats are what pandas makes of a column of numeric ids with one missing.
-    codes, distinct = pd.factorize(frame["id"].convert_dtypes())
-    names = [str(name).strip().encode(errors="replace") for name in distinct]
-    names = [b"" if len(name) > MAX_ID_BYTES or b"\0" in name else name for name in names]
-    ids, time_ms = np.array([*names, b""])[codes], _milliseconds(frame["time"])
-    lon, lat = (
-        pd.to_numeric(frame[name], errors="coerce").to_numpy(float, na_value=np.nan, copy=True)
-        for name in ("lon", "lat")
-    )
-    labels = Texts.of([str(label).encode(errors="replace") for label in frame.index])
-    reasons = np.select([ids == b"", time_ms == NO_TIME], [Reason.BAD_ID, Reason.BAD_TIME])
-    return Reports(ids, time_ms, lon, lat, labels), reasons.astype(np.uint8)
+        days = reports.time_ms // DAY_MS
+        reasons[np.isin(days, rolled_over(np.unique(days)))] = Reason.WEEK_ROLLOVER
+        usable = np.flatnonzero(reasons == 0)
+        in_order = reports.take(usable[np.argsort(reports.time_ms[usable], kind="stable")])
+        self._clock, timely, untimely = admit(self._clock, in_order, self._closed_ms, self.settings)
+        self._waiting = Reports.joined([self._waiting, timely])
+        return [untimely, reports.rejected(reasons)]
+
+    def _check(self, parts: list[tuple[Shape, pa.Table]], is_last: bool) -> None:
+        """Each time the rows so far have doubled, up to a limit. A refused push leaves no trace."""
+        if self._checked_rows >= OPENING_ROWS:
+            return
+        opening = self._opening + [(shape, chunk[:OPENING_ROWS]) for shape, chunk in parts[:1]]
+        rows = sum(len(chunk) for _, chunk in opening)
+        if rows >= max(2 * self._checked_rows, FEWEST_ROWS) or (
+            is_last and rows > self._checked_rows
+        ):
+            check_opening(frames.NAME, iter(opening), self.settings)
+            self._checked_rows = rows
+        self._opening = opening if self._checked_rows < OPENING_ROWS else []
+
+    def _released(self, until_ms: int) -> Reports:
+        """The waiting reports, with those up to this time that the clock was in doubt about."""
+        self._clock, held = self._clock.release(until_ms)
+        return Reports.joined([self._waiting, held])
 
 
-def _milliseconds(column: pd.Series) -> I64:
-    """From timestamps, ISO 8601 text or epoch seconds. Times without a zone are UTC."""
-    if pd.api.types.is_numeric_dtype(column):
-        values = (column.to_numpy(float, na_value=np.nan) * 1000).round()
-    else:
-        times = pd.to_datetime(column, utc=True, format="ISO8601", errors="coerce")
-        values = np.where(times.isna(), np.nan, times.dt.as_unit("ms").array.asi8)
-    usable = (values >= -62_135_596_800_000) & (values < 253_370_764_800_000)  # years 1 to 9998
-    if len(column) and not usable.any():
-        raise UserError(
-            f"cannot read a time such as {column.iloc[0]!r}; "
-            "give timestamps, ISO 8601 text or epoch seconds"
-        )
-    return np.where(usable, values, NO_TIME).astype(np.int64)
+def _settings(given: dict[str, object]) -> Settings:
+    chosen = Settings.parse({"tracks": False, **given})
+    chosen.refuse((*TRANSPORT_FLAGS, "shards"), "on a DataFrame")
+    if chosen.tracks:
+        raise UserError("tracks are for the map of comove run; ask for positions=True instead")
+    return chosen
+
+
+def _results(rejects: list[Rejects], steps: Iterable[Step], settings: Settings) -> Results:
+    rows = rows_of(steps, settings)
+    rows["rejects"][:0] = (row for each in rejects for row in reject_rows(each))
+    return Results(**{name: _frame_of(rows[name], name) for name in _COLUMNS})
 
 
 def _frame_of(rows: list[Row], output: str) -> pd.DataFrame:

@@ -78,6 +78,13 @@ def id_bytes(ids: Ids) -> U8:
     return np.ascontiguousarray(ids).view(np.uint8).reshape(len(ids), ids.itemsize)
 
 
+def narrowed(ids: Ids) -> Ids:
+    """No wider than the longest of them, so that a long id costs nothing once it has gone."""
+    if id_bytes(ids)[:, -1].any():
+        return ids
+    return ids.astype(f"S{np.strings.str_len(ids).max(initial=1)}")
+
+
 def id_digests(ids: Ids) -> U64:
     return _row_digests(id_bytes(ids))
 
@@ -96,7 +103,7 @@ def numbered(*groups: Ids) -> tuple[Ids, list[I32]]:
     rows = id_bytes(ids)
     numbers, firsts = _number_rows(rows)
     bounds = np.cumsum([0, *map(len, groups)]).tolist()
-    return ids[firsts], [numbers[bounds[i] : bounds[i + 1]] for i in range(len(groups))]
+    return narrowed(ids[firsts]), [numbers[bounds[i] : bounds[i + 1]] for i in range(len(groups))]
 
 
 @kernel

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import shapely
 
 from flink_job import api
 from flink_job.runtime.file_run import run_files
-from tests.scenes import convoy, csv_text, settings
+from tests.scenes import T0, convoy, csv_text, settings
 
 NAMES = [field.name for field in fields(api.Results)]
 
@@ -75,6 +76,12 @@ def test_late_and_unusable_rows_are_rejected_by_their_label():
         lambda f: f.assign(time=pd.to_datetime(f.time, unit="s").astype(str)),
         lambda f: f.assign(id=f.id.astype(float)),
         lambda f: f.assign(id=f.id.astype("category"), lon=f.lon.astype("Float64")),
+        lambda f: f.assign(time=pd.to_datetime(f.time, unit="s").astype("timestamp[ns][pyarrow]")),
+        lambda f: f.convert_dtypes(dtype_backend="pyarrow"),
+        lambda f: f.assign(id=[int(x) if k % 2 else x for k, x in enumerate(f.id)]),
+        lambda f: f.assign(time=pd.to_datetime(f.time, unit="s")).set_index(["id", "time"]),
+        lambda f: f[["id", "time"]].assign(geometry=shapely.points(f.lon, f.lat)),
+        lambda f: f[["id", "time"]].assign(geom=shapely.to_wkb(shapely.points(f.lon, f.lat))),
     ],
 )
 def test_column_types_do_not_matter(respell):
@@ -85,14 +92,33 @@ def test_column_types_do_not_matter(respell):
 @pytest.mark.parametrize(
     ("reports", "message"),
     [
-        (pd.DataFrame({"mmsi": []}), "no column id, time, lon, lat"),
-        (frame([("a", "01/02/2024 10:00", 1, 1)]), "cannot read a time"),
-        (frame([("a", 1.6e12, 1, 1)]), "cannot read a time"),
+        (pd.DataFrame({"mmsi": []}), "no time column, no lon column"),
+        (frame([("a", "01/02/2024 10:00", 1, 1)]), "--date-order"),
+        (frame([("a", "soon", 1, 1)]), "no time that can be read"),
     ],
 )
 def test_mistakes(reports, message):
     with pytest.raises(api.UserError, match=message):
         api.run(reports)
+
+
+@pytest.mark.parametrize("row", [0, 12, 29])
+def test_one_wrong_clock_makes_no_report_of_another_late(row):
+    rows = sorted(convoy(range(10)), key=lambda row: row[1])
+    rows[row:row] = [("d", T0 + 86_400 + k, 1, 1) for k in range(2)]
+    stream, reports = api.Stream(), frame(rows)
+    parts = [stream.push(reports[: row + 2]), stream.push(reports[row + 2 :]), stream.finish()]
+    assert "late" not in set(pd.concat(part.rejects for part in parts).reason)
+    assert as_lines(pd.concat(part.clusters for part in parts))[0]["members"] == list("abc")
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [{"encoding": "cp1252"}, {"max_ahead": "1h"}, {"tracks": True}, {"id_column": "@file"}],
+)
+def test_a_setting_that_cannot_be_heeded_is_refused(setting):
+    with pytest.raises(api.UserError, match=next(iter(setting)).replace("_", ".")):
+        api.run(frame(convoy(range(3))), **setting)
 
 
 def test_no_reports_give_empty_tables_with_their_columns():

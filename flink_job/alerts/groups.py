@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from flink_job.alerts.overlap import first_overlaps, new_groups
 from flink_job.alerts.traits import START_MS, TRAITS, cluster_traits
-from flink_job.arrays import numbered
+from flink_job.arrays import narrowed, numbered
 from flink_job.clusters.scene import Slice
 from flink_job.kernels import F64, I32, I64, Bools, Ids
 from flink_job.settings import Settings
@@ -39,7 +39,8 @@ class Groups(NamedTuple):
     def take(self, rows: NDArray) -> "Groups":
         starts = np.cumsum(self.sizes) - self.sizes
         sizes = self.sizes[rows]
-        return Groups(sizes, self.members[_ranges(starts[rows], sizes)], self.traits[rows])
+        members = narrowed(self.members[_ranges(starts[rows], sizes)])
+        return Groups(sizes, members, self.traits[rows])
 
     def matches(self, known: "Groups", *, grow: bool = False) -> I32:
         """For each, the place in `known` of the same group, or -1.

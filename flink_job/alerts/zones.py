@@ -1,5 +1,7 @@
 """Areas in which no alert is raised."""
 
+import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,11 +23,13 @@ class Zones:
         import shapely  # slow to import, and seldom needed
 
         try:
-            parts = shapely.get_parts(shapely.from_geojson(Path(path).read_text("utf-8-sig")))
+            drawn = _geometries(json.loads(Path(path).read_text("utf-8-sig")))
+            parts = shapely.get_parts([shapely.from_geojson(json.dumps(each)) for each in drawn])
         except OSError as error:
             raise UserError(f"--exclude-zones {path}: {error.strerror}") from None
-        except (ValueError, shapely.errors.ShapelyError) as error:
+        except (ValueError, TypeError, shapely.errors.ShapelyError) as error:
             raise UserError(f"--exclude-zones {path} is not GeoJSON: {error}") from None
+        parts = parts[~shapely.is_empty(parts)]
         if not len(parts) or (shapely.get_dimensions(parts) != 2).any():
             raise UserError(f"--exclude-zones {path} must hold polygons, and nothing else")
         if (np.abs(shapely.total_bounds(parts)) > (180, 90, 180, 90)).any():
@@ -39,3 +43,17 @@ class Zones:
 
         shapely.prepare(self.area)
         return shapely.intersects_xy(self.area, lon, lat)
+
+
+def _geometries(value: Any) -> Iterator[Any]:
+    """A feature may have none, which shapely takes for an error."""
+    match value:
+        case {"features": members} | {"geometries": members}:
+            for member in members:
+                yield from _geometries(member)
+        case {"type": "Feature"}:
+            yield from _geometries(value.get("geometry"))
+        case None | {"coordinates": [] | None}:
+            pass
+        case _:
+            yield value

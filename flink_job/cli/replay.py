@@ -38,7 +38,7 @@ def execute(options: Namespace) -> None:
         administering(address, settings) as admin,
     ):
         progress("Reading")
-        with read_input(options.inputs, settings, Path(scratch)) as source:
+        with read_input(options.inputs, settings, Path(scratch), checks_tracks=False) as source:
             create_topics(admin, [address.name], num_partitions=options.partitions)
             sent = 0
             for sent, time_ms in replay(source.batches(), address, settings, options.speed):

@@ -19,9 +19,10 @@ _IN_FLIGHT = 20_000
 def messages(reports: Reports) -> Iterator[tuple[bytes, int, bytes]]:
     """(key, time, message) for each report."""
     texts = np.datetime_as_string(reports.time_ms.astype("M8[ms]"), timezone="UTC")
-    columns = (reports.id, reports.time_ms, texts, reports.lon, reports.lat)
-    for key, time_ms, text, lon, lat in zip(*(each.tolist() for each in columns), strict=True):
-        yield key, time_ms, orjson.dumps({"id": key.decode(), "time": text, "lon": lon, "lat": lat})
+    columns = (reports.id, reports.time_ms, texts, reports.lon, reports.lat, reports.errors_m())
+    for key, time_ms, text, lon, lat, error_m in zip(*(x.tolist() for x in columns), strict=True):
+        report = {"id": key.decode(), "time": text, "lon": lon, "lat": lat}
+        yield key, time_ms, orjson.dumps(report | {"accuracy": error_m} if error_m else report)
 
 
 def replay(

@@ -10,17 +10,15 @@ from typing import Any
 
 import numpy as np
 import orjson
-from pyflink.common import Row
-from pyflink.datastream import KeyedProcessFunction, ProcessFunction, RuntimeContext
+from pyflink.datastream import KeyedProcessFunction, RuntimeContext
 
 from flink_job.arrays import id_digests
 from flink_job.kafka.idleness import Idleness
 from flink_job.kafka.topics import InputTopic
 from flink_job.operators.jvm import bytes_map_state, bytes_state
-from flink_job.operators.records import END_OF_TIME, KEY_BYTES, chunks_tag, key_prefix
+from flink_job.operators.records import END_OF_TIME, chunks_tag, key_prefix
 from flink_job.operators.stepping import Parts
 from flink_job.output.lines import Chunk, unused_chunks
-from flink_job.reading.messages import MessageReader
 from flink_job.settings import Settings
 from flink_job.stages.clock import FAR_MS, ClockState, Partition, admit, last_closed, reached
 from flink_job.state import formats
@@ -32,23 +30,6 @@ CLOSED = "closed"  # a chunk without lines: step `time_ms` was closed at wall ti
 
 _BEAT_MS = 1000
 _INPUT_END = END_OF_TIME - 1
-
-
-class Decode(ProcessFunction):
-    """Reads a batch of messages, all at once."""
-
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-
-    def open(self, context: RuntimeContext) -> None:
-        self._reader = MessageReader(self._settings, KEY_BYTES)
-
-    def close(self) -> None:
-        self._reader.close()
-
-    def process_element(self, value: list, context: Any) -> Iterator[Row]:
-        for messages in self._reader.read(value):
-            yield Row(0, (0, formats.encode(messages)))
 
 
 class Clock(KeyedProcessFunction):

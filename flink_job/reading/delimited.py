@@ -1,4 +1,8 @@
-"""CSV and its kin: find the header and the separator, and split the rows."""
+"""CSV and its kin: find the header and the separator, and split the rows.
+
+DuckDB's own reader is faster, but loses the rows after a stray quote, misreads some titles, takes
+the headers of joined files for rows, and does not split at runs of spaces.
+"""
 
 import functools
 import re
@@ -19,7 +23,7 @@ from flink_job.reading.layouts import (
     find_layout,
     with_flags,
 )
-from flink_job.reading.shapes import Contents, Shape, literal, shape_of
+from flink_job.reading.shapes import CHUNK, Contents, Shape, literal, shape_of, unless
 from flink_job.reading.text import lines
 from flink_job.settings import Settings
 
@@ -38,8 +42,8 @@ def read_delimited(head: str, text: Iterable[str], settings: Settings) -> Conten
     rows = _without_titles(lines(text), titles)
     if header is not None:  # it comes again in files that were joined
         rows = (batch.filter(pc.not_equal(batch, header)) for batch in rows)
-    chunks = (pa.table({"raw": batch}) for batch in _rejoined(rows, separator, len(names)))
-    return Contents(_shape(layout, names, separator), chunks)
+    shape = _shape(layout, names, separator, settings)
+    return ((shape, pa.table({"raw": batch})) for batch in _rejoined(rows, separator, len(names)))
 
 
 # The layout, the columns' names, the separator, the numbers of the lines to skip, and the header.
@@ -131,7 +135,7 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 @functools.lru_cache(256)
-def _shape(layout: Layout, names: Names, separator: str) -> Shape:
+def _shape(layout: Layout, names: Names, separator: str, settings: Settings) -> Shape:
     mark = literal(separator)
     line = "trim(raw, ' ')" if separator == " " else "raw"
     fields = f"regexp_extract_all({line} || {mark}, {literal(_field_pattern(separator))}, 1)"
@@ -140,15 +144,14 @@ def _shape(layout: Layout, names: Names, separator: str) -> Shape:
         fields = f"""CASE WHEN NOT contains(raw, '"') OR regexp_full_match(raw, {harmless})
             THEN string_split(raw, {mark}) ELSE {fields} END"""
     blank = literal(rf'([\s\x{{a0}}\x00\x1a",;]|{_escaped(separator)})*')
-    rows = f"SELECT *, {fields} AS f FROM chunk WHERE NOT regexp_full_match(raw, {blank})"
+    rows = f"SELECT *, {fields} AS f FROM {CHUNK} WHERE NOT regexp_full_match(raw, {blank})"
     named = max((k + 1 for k, name in enumerate(names) if name.strip()), default=0)
     # With a field too few or too many, the others may have moved.
     readable = f"""CASE WHEN len(f) <= {len(names)} THEN len(f) >= {named}
         ELSE trim(array_to_string(f[{len(names) + 1}:], ''), ' "') = '' END"""
     kind = "CSV" if separator == "," else f"CSV separated by {separator!r}"
-    return shape_of(
-        kind, layout, rows, lambda name: f"unquoted(f[{names.index(name) + 1}])", readable
-    )
+    places = {name: f"unquoted(f[{names.index(name) + 1}])" for name in layout.columns}
+    return shape_of(kind, layout, rows, places.__getitem__, settings, unless(readable))
 
 
 def _without_titles(batches: Iterator[pa.Array], titles: list[int]) -> Iterator[pa.Array]:

@@ -1,21 +1,23 @@
-"""JSON objects: one a line, or spread over lines, alone or in an array."""
+"""JSON objects: one a line, or spread over lines, alone or in an array.
 
-import functools
+DuckDB's own reader gives up on a whole array or indented log whose last record is cut short, as
+that of a running logger is. Here that record alone is rejected.
+"""
+
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from flink_job.reading.layouts import Layout, UnknownLayout, find_layout
-from flink_job.reading.shapes import Contents, Shape, literal, shape_of
+from flink_job.reading.json_keys import KeyReader
+from flink_job.reading.layouts import UnknownLayout
+from flink_job.reading.shapes import Contents
 from flink_job.reading.text import MAX_LINE_BYTES, lines
 from flink_job.settings import Settings
 
-_SAMPLE_RECORDS = 1000
 _BETWEEN_RECORDS = " \t\n,[]"
 
 
@@ -29,11 +31,18 @@ def read_json(head: str, text: Iterable[str], settings: Settings) -> Contents:
     one_a_line = not re.match(r"\s*\[", head) and any(
         _object(line) for number, line in enumerate(top) if not number or line.startswith("{")
     )
-    batches = lines(text) if one_a_line else _records(text)
-    first = next(batches, pa.array([], pa.string()))
-    layout, pointers = _find_keys(first[:_SAMPLE_RECORDS], settings)
-    chunks = (pa.table({"raw": batch}) for batch in chain([first], batches))
-    return Contents(_shape(layout, pointers), chunks)
+    return read_records(lines(text) if one_a_line else _records(text), settings, "JSON")
+
+
+def read_records(batches: Iterable[pa.Array], settings: Settings, kind: str) -> Contents:
+    """The first batch that is not blank must hold a report."""
+    reader = KeyReader(settings, kind)
+    for batch in batches:
+        batch = batch.filter(pc.invert(pc.match_substring_regex(batch, r"^[\s\[\],]*$")))
+        if parts := list(reader.contents(pa.table({"raw": batch}))):
+            reader.check()
+            yield from parts
+    reader.check()
 
 
 def _object(text: str) -> dict:
@@ -42,56 +51,6 @@ def _object(text: str) -> dict:
     except (ValueError, RecursionError):
         return {}
     return value if isinstance(value, dict) else {}
-
-
-def _find_keys(records: pa.Array, settings: Settings) -> tuple[Layout, tuple[str, ...]]:
-    """The layout, and a JSON pointer for each of its columns."""
-    pointers: dict[str, str] = {}
-    problem = UnknownLayout("has no JSON object that can be read; write one report a line")
-    for record in records:
-        known = len(pointers)
-        pointers |= _leaves(_object(record.as_py()))
-        if len(pointers) > known:
-            try:
-                layout = find_layout(tuple(pointers), settings, is_open=True)
-            except UnknownLayout as error:
-                problem = error
-                if len(pointers) > 1000:
-                    break
-            else:
-                return layout, tuple(
-                    pointers.get(name, pointer_to(name.split("."))) for name in layout.columns
-                )
-    raise problem
-
-
-def _leaves(value: object, path: tuple[str, ...] = ()) -> Iterator[tuple[str, str]]:
-    """The dotted name and the pointer of each value. A list counts only if it may be a point."""
-    if isinstance(value, list) and len(value) <= 3 and not any(type(v) is dict for v in value):
-        value = dict(enumerate(value))
-    if isinstance(value, dict) and len(path) < 6:
-        for key, inner in value.items():
-            yield from _leaves(inner, (*path, str(key)))
-    else:
-        yield ".".join(path), pointer_to(path)
-
-
-def pointer_to(keys: Iterable[str]) -> str:
-    return "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
-
-
-@functools.lru_cache(256)
-def _shape(layout: Layout, pointers: tuple[str, ...]) -> Shape:
-    rows = rf"""
-        SELECT *, CASE WHEN json_valid(record)
-            THEN json_extract_string(record, [{", ".join(map(literal, pointers))}]) END AS f
-        FROM (
-            SELECT *, CASE WHEN suffix(raw, '}}') THEN raw ELSE rtrim(raw, ', ') END AS record
-            FROM chunk WHERE NOT regexp_full_match(raw, '[\s\[\],]*'))
-    """
-    return shape_of(
-        "JSON", layout, rows, lambda name: f"f[{layout.columns.index(name) + 1}]", "f IS NOT NULL"
-    )
 
 
 def _records(text: Iterable[str]) -> Iterator[pa.Array]:

@@ -5,19 +5,12 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
+from flink_job.reading import qualifiers
 from flink_job.settings import Settings
 
 FILE_NAME = "@file"
 ROLES = ("id", "time", "lon", "lat")
 Names = tuple[str, ...]
-
-
-class UnknownLayout(Exception):
-    """The columns of a report were not found. `found` counts those that were."""
-
-    def __init__(self, problem: str, found: int = 0) -> None:
-        super().__init__(problem)
-        self.found = found
 
 
 @dataclass(frozen=True)
@@ -37,21 +30,46 @@ class Layout:
     kinds_are_dropped: bool = False
     shape: str = ""  # for a file with no header: a row's pattern, with | between the fields
     title: str = ""  # and the pattern of what stands above the rows
+    qualifiers: tuple[tuple[str, str], ...] = ()  # what a column says of the report, and its name
 
     @property
     def has_mmsi(self) -> bool:
-        return "mmsi" in self.id[0].lower()
+        return any("mmsi" in name.lower() for name in self.id[:1])
+
+    @property
+    def has_icao(self) -> bool:
+        return any("icao24" in name.lower() for name in self.id[:1])
+
+    @property
+    def has_points(self) -> bool:
+        return self.lon == self.lat != ()
 
     @property
     def columns(self) -> Names:
         names = (*self.id, *self.date, *self.time, *self.lon, *self.lat, *self.kind)
+        names += tuple(name for _, name in self.qualifiers)
         return tuple(name for name in dict.fromkeys(names) if name != FILE_NAME)
+
+    def qualifying(self, qualifier: str) -> Names:
+        return tuple(name for each, name in self.qualifiers if each == qualifier)
 
     def describe(self, kind: str) -> str:
         names = {role: getattr(self, role)[0] for role in ROLES}
         names["time"] = "+".join([*self.date, names["time"]])
         roles = (role if name == role else f"{role}={name}" for role, name in names.items())
-        return f"{self.name} {kind}: {', '.join(roles)}".strip()
+        heeded = ", ".join(name for _, name in self.qualifiers)
+        return f"{self.name} {kind}: {', '.join(roles)}{heeded and ', with '}{heeded}".strip()
+
+
+NO_LAYOUT = Layout("", (), (), (), ())
+
+
+class UnknownLayout(Exception):
+    """The columns of a report were not found. `layout` has, and `found` counts, those that were."""
+
+    def __init__(self, problem: str, found: int = 0, layout: Layout = NO_LAYOUT) -> None:
+        super().__init__(problem)
+        self.found, self.layout = found, layout
 
 
 def _known(name: str, columns: str, marks: str = "", **details: Any) -> Layout:
@@ -91,7 +109,8 @@ LAYOUTS = (
     _known("OpenSky", "icao24 lastposupdate/time lon lat"),
     _known(
         "Movebank",
-        "individual-local-identifier/tag-local-identifier timestamp location-long location-lat",
+        "individual-local-identifier/tag-local-identifier/individual_id/tag_id"
+        " timestamp location-long location-lat",
         kind=("visible",),
         kinds="false",
         kinds_are_dropped=True,
@@ -102,6 +121,12 @@ LAYOUTS = (
         "MessageType",
         kind=("MessageType",),
         kinds="|".join(_AISSTREAM_POSITIONS).lower(),
+    ),
+    # The entity's own `id` names the message.
+    _known(
+        "GTFS Realtime",
+        "vehicle.vehicle.id/vehicle.vehicle.label vehicle.timestamp"
+        " vehicle.position.longitude vehicle.position.latitude",
     ),
     _known(
         "GeoLife",
@@ -117,22 +142,34 @@ LAYOUTS = (
     ),
 )
 
-# Names in the first group beat those in the second. Two of one group are ambiguous.
+
+def _axis_names(words: str, sides: str, place: int, letter: str) -> tuple[str, ...]:
+    where = "gps|location|position|pos|geo|decimal|vehicle"
+    return (
+        f"({words})(deg)?",
+        f"({where})?({words})({qualifiers.DEGREES}|{qualifiers.UNITS}|{sides})*",
+        f"(geometry|geom)(coordinates{place}|{letter})",
+    )
+
+
+# Patterns of names. An earlier one wins; two names of one are ambiguous, unless one is the role's.
 _USUAL = {
     "id": (
-        "mmsi sourcemmsi icao24",
-        "id objectid oid vesselid shipid boatid vehicleid taxiid deviceid userid uid trackid"
-        " trajid trajectoryid animalid",
-        "vessel ship boat vehicle device user",
+        "mmsi|sourcemmsi|icao24",
+        "(object|o|vessel|ship|boat|vehicle|taxi|device|user|u|track|traj|trajectory|animal)?id",
+        "vessel|ship|boat|vehicle|device|user",
+        "(individual|animal)(id)?",
     ),
     "time": (
-        "time timestamp datetime basedatetime timeutc timestamputc datetimeutc",
-        "t ts epoch unixtime timems timestampms utc recordedat",
-        "date",
+        "(time|timestamp|datetime)(utc)?|basedatetime",
+        "t|ts|epoch|unixtime|timems|timestampms|utc|recordedat",
+        "(utc|gmt|local)(time|timestamp|datetime)|(time|timestamp|datetime)(gmt|local|s|us|ns)",
+        "date(utc|gmt|local)?",
     ),
-    "lon": ("lon longitude lng long londeg", "geometrycoordinates0"),
-    "lat": ("lat latitude latdeg", "geometrycoordinates1"),
+    "lon": _axis_names("lon|longitude|lng|long", "e|w|east|west", 0, "x"),
+    "lat": _axis_names("lat|latitude", "n|s|north|south", 1, "y"),
 }
+_POINTS = "(the|wkb|wkt)?geom(etry)?(wkb|wkt)?|wkb|wkt|point|position|location"
 
 
 def _key(name: str) -> str:
@@ -141,8 +178,13 @@ def _key(name: str) -> str:
 
 
 @functools.lru_cache(256)
-def find_layout(names: Names, settings: Settings, *, is_open: bool = False) -> Layout:
-    """The layout in terms of these names. `is_open` means that other rows may have more."""
+def find_layout(
+    names: Names, settings: Settings, *, is_open: bool = False, points: Names = ()
+) -> Layout:
+    """The layout in terms of these names.
+
+    `is_open` means that other rows may have more. `points` may hold points, by their type.
+    """
     keys = {_key(name): name for name in reversed(names)}
 
     def present(columns: Names) -> Names:
@@ -151,7 +193,7 @@ def find_layout(names: Names, settings: Settings, *, is_open: bool = False) -> L
     def all_known(columns: Names) -> Names:
         return tuple(keys.get(_key(name), name) for name in columns)
 
-    layout = Layout("", (), (), (), (), date=present(("date",)))
+    layout = replace(NO_LAYOUT, date=present(("date", "date_utc", "utc_date", "local_date"))[:1])
     for known in LAYOUTS:
         has_header = not (known.shape or known.title)
         fits = has_header and all(present(getattr(known, role)) for role in ROLES)
@@ -160,40 +202,64 @@ def find_layout(names: Names, settings: Settings, *, is_open: bool = False) -> L
             roles: dict[str, Any] = {r: spelled(getattr(known, r)) for r in (*ROLES, "kind")}
             layout = replace(known, **roles)
             break
-    return with_flags(layout, names, settings)
+    return with_flags(layout, names, settings, points)
 
 
-def with_flags(layout: Layout, names: Names, settings: Settings) -> Layout:
+def with_flags(layout: Layout, names: Names, settings: Settings, points: Names = ()) -> Layout:
     """Lay the flags over a layout, and fill what is still missing from the usual names."""
     roles: dict[str, Any] = {}
-    problems = []
-    for role in ROLES:
-        if flag := getattr(settings, f"{role}_column"):
-            if role == "time":
-                roles["date"] = ()
-                if "+" in flag and not _named(flag, names):
-                    date, _, flag = flag.partition("+")
-                    roles["date"] = _named(date, names)[:1]
-                    flag = flag if roles["date"] else date
+    flags = {role: getattr(settings, f"{role}_column") for role in ROLES}
+    for role, flag in flags.items():
+        if flag and role == "time":
+            roles["date"] = ()
+            if "+" in flag and not _named(flag, names):
+                date, _, flag = flag.partition("+")
+                roles["date"] = _named(date, names)[:1]
+                flag = flags[role] = flag if roles["date"] else date
+        if flag:
             roles[role] = (flag,) if (role, flag) == ("id", FILE_NAME) else _named(flag, names)
         else:
             roles[role] = getattr(layout, role) or _usual(role, names)
+    has_points = flags["lon"] == flags["lat"] and (flags["lon"] or not roles["lon"] + roles["lat"])
+    if has_points and not flags["lon"]:
+        named = tuple(name for name in names if re.fullmatch(_POINTS, _key(name)))
+        typed = tuple(name for name in points if name not in roles["id"])
+        roles["lon"] = roles["lat"] = tuple(n for n in named if n in typed) or named or typed
+    found, problems = sum(bool(roles[role]) for role in ROLES), {}
+    for role, flag in flags.items():
         if not roles[role]:
-            problems.append((role, f"no column {flag}" if flag else f"no {role} column"))
+            problems[role] = f"no column {flag}" if flag else f"no {role} column"
         elif len(roles[role]) > 1 and (flag or not getattr(layout, role)):
-            problems.append((role, f"several {role} columns ({', '.join(roles[role][:5])})"))
-    if problems:
-        flags = ", ".join(f"--{role}-column" for role, _ in problems)
-        shown = ", ".join(names)
-        raise UnknownLayout(
-            f"has {', '.join(what for _, what in problems)} among {shown[:200]!r};"
-            f" give the name or number with {flags}",
-            sum(bool(roles[role]) for role in ROLES),
-        )
+            problems[role] = f"several {role} columns ({', '.join(roles[role][:5])})"
+            roles[role] = ()
     layout = replace(layout, **roles)
-    if len({getattr(layout, role) for role in ROLES}) < len(ROLES):
+    layout = replace(layout, date=()) if layout.date == layout.time else layout
+    layout = replace(layout, qualifiers=_qualifiers(layout, names))
+    if problems:
+        raise UnknownLayout(
+            f"has {', '.join(problems.values())} among {', '.join(names)[:200]!r};"
+            f" give the name or number with {', '.join(f'--{role}-column' for role in problems)}",
+            found,
+            layout,
+        )
+    if len({getattr(layout, role) for role in ROLES}) < len(ROLES) - bool(has_points):
         raise UnknownLayout(f"would use one column twice ({layout.describe('read as')})", 4)
-    return replace(layout, date=()) if layout.date == layout.time else layout
+    return layout
+
+
+def _qualifiers(layout: Layout, names: Names) -> tuple[tuple[str, str], ...]:
+    """A nested key counts only beside the time or the coordinates."""
+    homes = {"", "properties", *(name.rpartition(".")[0] for name in layout.time + layout.lon)}
+    taken = layout.columns
+    found = [("geometry_type", name) for name in names if name == "geometry.type"]
+    for name in names:
+        home, _, own = name.rpartition(".")
+        key = _key(own if home in homes else name)
+        if name not in taken:
+            found += [
+                (q, name) for q, form in qualifiers.COLUMNS.items() if re.fullmatch(form, key)
+            ]
+    return tuple(found)
 
 
 def _named(flag: str, names: Names) -> Names:
@@ -205,10 +271,20 @@ def _named(flag: str, names: Names) -> Names:
 
 
 def _usual(role: str, names: Names) -> Names:
-    """A name at the top level beats a nested one, such as `position.lat`."""
-    for nested in (False, True):
-        keys = [_key(name.rpartition(".")[2] if nested else name) for name in names]
-        for group in map(str.split, _USUAL[role]):
-            if found := tuple(name for name, key in zip(names, keys, strict=True) if key in group):
-                return found
+    """A name at the top level beats a nested one, such as `position.lat`.
+
+    A GeoJSON feature's properties beat both: its own `id` numbers the features.
+    """
+    is_feature = any(name.partition(".")[0] == "geometry" for name in names)
+    properties = {n: n[11:] for n in names if is_feature and n.startswith("properties.")}
+    nested = {name: name.rpartition(".")[2] for name in names}
+    levels = [{name: name for name in names}, nested]
+    levels.insert(role in ("lon", "lat"), properties)
+    for level in levels:
+        keys = {name: _key(own) for name, own in level.items()}
+        for pattern in _USUAL[role]:
+            if found := tuple(name for name, key in keys.items() if re.fullmatch(pattern, key)):
+                return tuple(name for name in found if keys[name] == role) or found
+    if role == "id" and is_feature:
+        return tuple(name for name in properties if _key(name) == "propertiesname")
     return ()

@@ -2,22 +2,32 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 import duckdb
 import numpy as np
 import pyarrow as pa
+from duckdb.func import PythonUDFType
 
 from flink_job.errors import UserError
 from flink_job.reading import times
-from flink_job.reading.shapes import Contents, Shape, literal
-from flink_job.reading.text import MAX_LINE_BYTES
+from flink_job.reading.points import point_coordinates
+from flink_job.reading.qualifiers import COARSE_M
+from flink_job.reading.shapes import CHUNK, Contents, Shape, literal
+from flink_job.reading.text import MAX_LINE_BYTES, ids_of, texts_of
 from flink_job.settings import Settings
-from flink_job.tracks.reports import MAX_ID_BYTES, Reason
+from flink_job.tracks.reports import MAX_ID_BYTES, Reason, Reports
 
 MEMORY_LIMIT = "900MB"
 _PENDING_BYTES = 24 << 20
 _KEPT_OF_LONG_LINE = 1000
+_SHAPES_PER_QUERY = 20
+_NUMBER = r"\d+(?:[.,]\d+)?"
+_ANGLE = (
+    rf"^([NSEW+\-−]?) ?({_NUMBER})(?:(?: ?[°º] ?|[ :])({_NUMBER})"
+    rf"""(?:(?: ?['′’] ?|[ :])({_NUMBER}))?)? ?[°º'′’"″]{{0,2}} ?([NSEW]?)$"""  # noqa: RUF001
+)
 
 _SETUP = r"""
     SET TimeZone = 'UTC';
@@ -31,26 +41,29 @@ _SETUP = r"""
         ELSE TRY_CAST(text AS DOUBLE) END;
     CREATE MACRO is_garbled(text, number) AS number IS NULL AND text IS NOT NULL
         AND lower(text) NOT IN ('na', 'n/a', '#n/a', 'null', 'none', '\n', '-');
-    -- An MMSI that went through a spreadsheet as a number. Rounded, it would merge ships.
-    CREATE MACRO mmsi(text) AS CASE WHEN regexp_full_match(text, '\d+') THEN text
+    -- An MMSI has nine digits. Stored as a number, it loses up to two zeros.
+    CREATE MACRO padded(digits) AS CASE WHEN strlen(digits) IN (7, 8)
+        THEN lpad(digits, 9, '0') ELSE digits END;
+    -- MMSI 0 is nobody's. One that a spreadsheet has rounded would merge ships.
+    CREATE MACRO mmsi(text) AS CASE WHEN regexp_full_match(text, '0*[1-9]\d*') THEN padded(text)
         WHEN regexp_full_match(text, '\d{1,3}([,.\pZ'']\d{3}){2}|\d{4,}[,.]0+')
-            THEN regexp_replace(text, '^(\d{4,})[,.]0+$|\D', '\1', 'g')
+            THEN padded(regexp_replace(text, '^(\d{4,})[,.]0+$|\D', '\1', 'g'))
         WHEN regexp_full_match(text, '\d[,.]\d{8,}[eE]\+0?\d')
-            THEN decimal_number(text)::BIGINT::VARCHAR
-        WHEN NOT regexp_full_match(text, '\d[,.]\d+[eE]\+\d+') THEN text END;
+            THEN padded(decimal_number(text)::BIGINT::VARCHAR)
+        WHEN NOT regexp_full_match(text, '\d[,.]\d+[eE]\+\d+|0+([,.]0+)?') THEN text END;
     CREATE TABLE loaded (
         shape INTEGER, file INTEGER, verdict UTINYINT, id VARCHAR, spelling UTINYINT,
         day_first_ms BIGINT, month_first_ms BIGINT, lon DOUBLE, lat DOUBLE, garbled BOOLEAN,
-        raw VARCHAR, size INTEGER);
+        voided BOOLEAN, error_m FLOAT, clock_digits UTINYINT, raw VARCHAR, size INTEGER);
 """
 
 
-def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
+def connect(scratch: Path, threads: int | None = None) -> duckdb.DuckDBPyConnection:
     """A database that opens no file but its own, and loads no extension."""
     database = duckdb.connect(
         config={
             "memory_limit": MEMORY_LIMIT,
-            "threads": min(os.cpu_count() or 1, 4),  # each needs its share of the memory
+            "threads": min(threads or os.cpu_count() or 1, 4),  # each needs a share of the memory
             "temp_directory": str(scratch / "sorting"),
             "preserve_insertion_order": False,
             "autoinstall_known_extensions": False,
@@ -58,7 +71,23 @@ def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
         }
     )
     database.execute("SET enable_external_access = false;" + _SETUP + times.MACROS)
+    text = duckdb.sqltypes.VARCHAR
+    database.create_function(
+        "point_coordinates",
+        point_coordinates,
+        [text],
+        duckdb.list_type(text),
+        type=PythonUDFType.ARROW,
+    )
     return database
+
+
+def reports_of(batch: pa.RecordBatch) -> Reports:
+    time_ms, lon, lat, error_m = (
+        batch[name].to_numpy().copy() for name in ("time_ms", "lon", "lat", "error_m")
+    )
+    error_m = error_m if error_m.any() else error_m[:0]
+    return Reports(ids_of(batch["id"]), time_ms, lon, lat, texts_of(batch["raw"]), error_m)
 
 
 class Loader:
@@ -77,52 +106,88 @@ class Loader:
             raise UserError(f"--time-zone {settings.time_zone}: give a city's zone") from None
         try:
             if settings.time_format:
-                database.execute(times.with_times("SELECT '' AS time", settings, None)).fetchall()
+                trial = times.with_times("SELECT '' AS time", settings, None, False)
+                database.execute(trial).fetchall()
         except duckdb.Error as error:
             cause = str(error).splitlines()[0].rpartition(": ")[2]
             raise UserError(f"--time-format {settings.time_format}: {cause}") from None
 
     def add(self, name: str, owner: str, contents: Contents) -> None:
         """`owner` is the id for a file that has no column of ids."""
-        self.shapes.setdefault(contents.shape, len(self.shapes))
-        for chunk in contents.chunks:
-            zeros = np.zeros(len(chunk), np.int32)
-            chunk = chunk.append_column("file", pa.array(zeros + len(self.files)))
-            chunk = chunk.append_column("owner", pa.repeat(owner, len(chunk)))
-            self._pending[contents.shape].append(chunk)
-            self._pending_bytes += chunk.get_total_buffer_size()
+        for shape, chunk in contents:
+            place = np.full(len(chunk), len(self.files), np.int32)
+            self.hold(shape, chunk.append_column("file", pa.array(place)), owner)
             if self._pending_bytes > _PENDING_BYTES:
                 self.flush()
         self.files.append(name)
 
-    def flush(self) -> None:
-        for shape, chunks in self._pending.items():
-            self._database.register("chunk", pa.concat_tables(chunks).combine_chunks())
-            self._database.execute(self._insert(shape)).fetchall()
-            self._database.unregister("chunk")
-        self._pending.clear()
-        self._pending_bytes = 0
+    def hold(self, shape: Shape, chunk: pa.Table, owner: str) -> None:
+        """Keep a chunk that has the column `file` for the next `queries`."""
+        self.shapes.setdefault(shape, len(self.shapes))
+        self._pending[shape].append(chunk.append_column("owner", pa.repeat(owner, len(chunk))))
+        self._pending_bytes += chunk.get_total_buffer_size()
 
-    def _insert(self, shape: Shape) -> str:
-        name, nobody = "id", "name = '000000000'"  # an id of 0 is a real one, unless it is an MMSI
-        if shape.has_mmsi:
-            name = "mmsi(id)"
-            nobody = "prefix(name, '0') AND ltrim(name, '0') = ''"
-        rows = f"""
-            SELECT *, {name} AS name, decimal_number(lon) AS x, decimal_number(lat) AS y,
-                strlen(raw) > {MAX_LINE_BYTES} AS too_long
-            FROM ({times.with_times(shape.query, self._settings, shape.date_order)})
-        """
-        return f"""
-            INSERT INTO loaded
-            SELECT {self.shapes[shape]}, file,
-                CASE WHEN too_long THEN {Reason.TOO_LONG:d} WHEN verdict <> 0 THEN verdict
-                    WHEN name IS NULL OR strlen(name) NOT BETWEEN 1 AND {MAX_ID_BYTES}
-                        OR contains(name, chr(0)) OR {nobody} THEN {Reason.BAD_ID:d}
-                    ELSE 0 END,
-                name, spelling, day_first_ms, month_first_ms,
-                coalesce(x, 'nan'), coalesce(y, 'nan'), is_garbled(lon, x) OR is_garbled(lat, y),
-                CASE WHEN too_long THEN raw[:{_KEPT_OF_LONG_LINE}] ELSE raw END,
-                CASE WHEN too_long THEN {_KEPT_OF_LONG_LINE} ELSE strlen(raw) END
-            FROM ({rows})
-        """
+    def flush(self) -> None:
+        for query in self.queries():
+            self._database.execute(f"INSERT INTO loaded {query}").fetchall()
+
+    def queries(self) -> Iterator[str]:
+        """For the held chunks as rows of `loaded`. They are few, since each is slow to plan."""
+        pending, self._pending, self._pending_bytes = self._pending, defaultdict(list), 0
+        alike = defaultdict(list)
+        for k, (shape, chunks) in enumerate(pending.items()):
+            self._database.register(f"chunk{k}", pa.concat_tables(chunks).combine_chunks())
+            rows = shape.query.replace(CHUNK, f"chunk{k}")
+            key = (shape.layout.date_order, shape.has_zone, k // _SHAPES_PER_QUERY)
+            alike[key].append(f"SELECT *, {self.shapes[shape]} AS shape FROM ({rows})")
+        for (date_order, has_zone, _), parts in alike.items():
+            rows = " UNION ALL ".join(parts)
+            yield _parsed(times.with_times(rows, self._settings, date_order, has_zone))
+        for k in range(len(pending)):
+            self._database.unregister(f"chunk{k}")
+
+
+def _parsed(rows: str) -> str:
+    angle = f"{literal(_ANGLE)}, ['side', 'd', 'm', 's', 'letter']"
+    rows = f"SELECT *, decimal_number(lon) AS x, decimal_number(lat) AS y FROM ({rows})"
+    rows = f"""
+        SELECT *, CASE WHEN x IS NULL THEN regexp_extract(upper(lon), {angle}) END AS lon_parts,
+            CASE WHEN y IS NULL THEN regexp_extract(upper(lat), {angle}) END AS lat_parts
+        FROM ({rows})
+    """
+    rows = f"""
+        SELECT *, coalesce(x, {_degrees("lon_parts", "E", "W")}) / lon_unit AS east,
+            coalesce(y, {_degrees("lat_parts", "N", "S")}) / lat_unit AS north,
+            strlen(raw) > {MAX_LINE_BYTES} AS too_long
+        FROM ({rows})
+    """
+    # An id of 0 is a real one, unless it is an MMSI. Longitude 181 is AIS's word for none.
+    return f"""
+        SELECT shape, file,
+            CASE WHEN too_long THEN {Reason.TOO_LONG:d} WHEN verdict <> 0 THEN verdict
+                WHEN id IS NULL OR strlen(id) NOT BETWEEN 1 AND {MAX_ID_BYTES}
+                    OR contains(id, chr(0)) OR id = '000000000' THEN {Reason.BAD_ID:d}
+                ELSE 0 END AS verdict,
+            id, spelling, day_first_ms, month_first_ms,
+            CASE WHEN is_void OR east IS NULL THEN 'nan' WHEN is_west THEN -abs(east)
+                WHEN east > 180 AND east <= 360 AND east <> 181 AND abs(north) <= 90
+                    THEN round(east - 360, 12) ELSE east END AS lon,
+            CASE WHEN is_void OR north IS NULL THEN 'nan' WHEN is_south THEN -abs(north)
+                ELSE north END AS lat,
+            is_garbled(lon, east) OR is_garbled(lat, north) AS garbled,
+            is_void AND east <> 0 AND abs(north) <= 90 AS voided,
+            CASE WHEN error_m BETWEEN {COARSE_M} AND 1e9 THEN error_m ELSE 0 END::FLOAT AS error_m,
+            clock_digits, CASE WHEN too_long THEN raw[:{_KEPT_OF_LONG_LINE}] ELSE raw END AS raw,
+            CASE WHEN too_long THEN {_KEPT_OF_LONG_LINE} ELSE strlen(raw) END AS size
+        FROM ({rows})
+    """
+
+
+def _degrees(parts: str, plus: str, minus: str) -> str:
+    """From the parts of an angle such as 10°30'15"W."""
+    d, m, s = (f"replace('0' || {parts}.{name}, ',', '.')::DOUBLE" for name in "dms")
+    side = f"{parts}.side || {parts}.letter"
+    sign = f"""CASE WHEN {side} IN ('', '+', '{plus}') THEN 1
+        WHEN {side} IN ('-', '−', '{minus}', '-{minus}') THEN -1 END"""
+    return f"""CASE WHEN {parts}.d <> '' AND {m} < 60 AND {s} < 60
+        THEN ({d} + {m} / 60 + {s} / 3600) * {sign} END"""

@@ -1,47 +1,28 @@
-"""From Kafka's messages to reports, a batch at a time, by the rules of the file reader.
+"""From Kafka's messages to reports, a batch at a time, as if they were the lines of a file."""
 
-A file shows its layout at the top. A topic does not, so each message is asked for every usual key.
-"""
-
-import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from flink_job.reading.json_records import pointer_to
-from flink_job.reading.layouts import LAYOUTS, ROLES, Layout
-from flink_job.reading.loading import Loader, connect
-from flink_job.reading.reader import ids_of, texts_of
-from flink_job.reading.shapes import Contents, Shape, literal, shape_of
+from flink_job.errors import UserError
+from flink_job.reading.json_keys import KeyReader
+from flink_job.reading.json_records import read_records
+from flink_job.reading.layouts import UnknownLayout
+from flink_job.reading.live import LiveReader, placed
+from flink_job.reading.outcome import FEWEST_ROWS
+from flink_job.reading.reader import check_opening
 from flink_job.reading.text import MAX_LINE_BYTES
 from flink_job.settings import Settings
-from flink_job.tracks.reports import NO_TIME, Reason, Rejects, Reports
+from flink_job.tracks.reports import Reason, Rejects, Reports
 
-_USUAL_KEYS = {
-    "id": ("id", "mmsi"),
-    "time": ("time", "timestamp"),
-    "lon": ("lon", "longitude"),
-    "lat": ("lat", "latitude"),
-}
 # A packet is a key prefix, these numbers in this many digits, and the message.
 _HEADER = {"`partition`": 7, "`offset`": 18, "GREATEST(EXTRACT(EPOCH FROM `timestamp`), 0)": 12}
+HEADER_BYTES = sum(_HEADER.values())
 _BATCH_BYTES = 16 << 20
-
-# A date that can be read two ways is not guessed, nor is an id that was not UTF-8.
-_REPORTS = f"""
-    SELECT CASE WHEN verdict <> 0 THEN verdict WHEN contains(id, chr(65533)) THEN {Reason.BAD_ID:d}
-            WHEN ms IS NULL OR day_first_ms <> month_first_ms THEN {Reason.BAD_TIME:d}
-            ELSE 0 END::UTINYINT AS reason,
-        CASE WHEN reason = 0 THEN id ELSE '-' END AS name,
-        CASE WHEN reason = 0 THEN ms ELSE {NO_TIME} END AS time_ms, lon, lat, raw
-    FROM (SELECT *, coalesce(day_first_ms, month_first_ms) AS ms FROM loaded) ORDER BY file
-"""
 
 
 class Messages(NamedTuple):
@@ -60,16 +41,26 @@ def packet_sql(key_prefix: str) -> str:
     return f"CAST(CONCAT({key_prefix}, {', '.join(numbers)}, {text}) AS BYTES)"
 
 
+def check_messages(name: str, first: Sequence[bytes], settings: Settings) -> None:
+    """Raise a `UserError` if a topic's first messages show that it would be misread."""
+    texts = [each[: MAX_LINE_BYTES + 1].decode(errors="replace") for each in first]
+    if len(texts) >= FEWEST_ROWS:
+        try:
+            check_opening(name, read_records([pa.array(texts)], settings, "JSON"), settings)
+        except UnknownLayout as problem:
+            raise UserError(f"{name} {problem}") from None
+
+
 class MessageReader:
     def __init__(self, settings: Settings, prefix_bytes: int = 0) -> None:
+        if settings.format not in (None, "json", "geojson"):
+            raise UserError(f"--format {settings.format}: messages are JSON; use comove replay")
         self._edges = np.cumsum([prefix_bytes, *_HEADER.values()]).tolist()
-        self._max_ahead_ms, self._shape = settings.max_ahead_ms, _shape(settings)
-        self._database = connect(Path(tempfile.gettempdir()))  # a batch is too small to spill
-        self._database.execute("SET threads = 1")
-        self._loader = Loader(self._database, settings)
+        self._max_ahead_ms = settings.max_ahead_ms
+        self._keys, self._rows = KeyReader(settings), LiveReader(settings)
 
     def close(self) -> None:
-        self._database.close()
+        self._rows.close()
 
     def read(self, packets: Sequence[bytes]) -> Iterator[Messages]:
         whole = pa.array(packets, pa.large_binary())
@@ -83,7 +74,7 @@ class MessageReader:
             for start, end in pairwise(self._edges)
         )
         texts = pc.binary_slice(packets, self._edges[-1], 1 << 30).cast(pa.string())
-        reports, reason = self._parse(texts)
+        reports, reason = self._rows.read(self._keys.contents(placed(pa.table({"raw": texts}))))
         ahead = (sent_s > 0) & (reports.time_ms > (sent_s + 1) * 1000 + self._max_ahead_ms)
         reason[ahead] = Reason.FUTURE
         for number in np.unique(partition).tolist():
@@ -91,43 +82,3 @@ class MessageReader:
             usable = reports.take(np.flatnonzero(own & (reason == 0)))
             rejects = reports.rejected(reason * own)
             yield Messages(number, int(offset[own].max()) + 1, usable, rejects)
-
-    def _parse(self, texts: pa.Array) -> tuple[Reports, np.ndarray]:
-        chunk = pa.table({"raw": texts, "place": np.arange(len(texts), dtype=np.int32)})
-        self._database.begin()
-        try:
-            self._loader.add("", "", Contents(self._shape, iter([chunk])))
-            self._loader.flush()
-            table = self._database.sql(_REPORTS).to_arrow_table()
-        finally:
-            self._loader.files.clear()
-            self._database.rollback()
-        reason, name, time_ms, lon, lat, raw = (each.combine_chunks() for each in table.columns)
-        time_ms, lon, lat, reason = (x.to_numpy().copy() for x in (time_ms, lon, lat, reason))
-        return Reports(ids_of(name), time_ms, lon, lat, texts_of(raw)), reason
-
-
-def _shape(settings: Settings) -> Shape:
-    layout = _layout(settings)
-    listed = ", ".join(literal(pointer_to(name.split("."))) for name in layout.columns)
-    rows = rf"""
-        SELECT place AS file, raw, CASE WHEN regexp_matches(raw, '^\s*\{{') AND json_valid(raw)
-            THEN json_extract_string(raw, [{listed}]) END AS f
-        FROM chunk
-    """
-
-    def value(name: str) -> str:
-        text = f"f[{layout.columns.index(name) + 1}]"
-        return f"nullif({text}, '0')" if "mmsi" in name.lower() else text
-
-    return shape_of("JSON", layout, rows, value, "f IS NOT NULL")
-
-
-def _layout(settings: Settings) -> Layout:
-    layout = next(known for known in LAYOUTS if known.name == "aisstream")
-    for role in ROLES:
-        flag = getattr(settings, f"{role}_column")
-        keys = (flag,) if flag else (*_USUAL_KEYS[role], *getattr(layout, role))
-        layout = replace(layout, **{role: keys})  # type: ignore[arg-type]
-    date, plus, clock = (settings.time_column or "").partition("+")
-    return replace(layout, date=(date,), time=(clock,)) if plus else layout

@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 
 import duckdb
@@ -13,26 +13,21 @@ import numpy as np
 import pyarrow as pa
 
 from flink_job.errors import UserError
-from flink_job.kernels import Ids
-from flink_job.reading.delimited import read_delimited
-from flink_job.reading.json_records import is_json, read_json
+from flink_job.reading import outcome
+from flink_job.reading.formats import Formats
 from flink_job.reading.layouts import UnknownLayout
-from flink_job.reading.loading import Loader, connect
-from flink_job.reading.nmea import is_nmea, read_nmea
-from flink_job.reading.parquet import is_parquet, read_parquet
+from flink_job.reading.loading import Loader, connect, reports_of
 from flink_job.reading.review import Review
 from flink_job.reading.shapes import Contents
 from flink_job.reading.sources import Source, failures_of, printable, sources
-from flink_job.reading.text import MAX_LINE_BYTES, pieces
+from flink_job.reading.text import texts_of
 from flink_job.settings import Settings
-from flink_job.tracks.reports import NO_TIME, Reason, Rejects, Reports, Texts
+from flink_job.tracks.reports import NO_TIME, Reason, Rejects, Reports
+
+OPENING_ROWS = 10_000  # of a stream, to be checked as a file is
 
 _BATCH_ROWS = 200_000
 _BATCH_BYTES = 128 << 20
-_SIGNS_OF_POSITIONS = re.compile(
-    r"\d[.,]\d{3,9}\d{0,9}[^\d\n]{1,20}\d{1,3}[.,]\d{3}|\b(lat|latitude|coordinates)\b",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -49,15 +44,12 @@ class Input:
 
     def batches(self, from_ms: int = NO_TIME, until_ms: int = -NO_TIME) -> Iterator[Reports]:
         """In time order, from the one time to just before the other."""
-        query = f"""
-            SELECT id, time_ms, lon, lat, raw FROM reports
-            WHERE reason = 0 AND time_ms >= {from_ms:d} AND time_ms < {until_ms:d} ORDER BY time_ms
-        """
-        for batch in self._fetch(query):
-            time_ms, lon, lat = (
-                batch[name].to_numpy().copy() for name in ("time_ms", "lon", "lat")
-            )
-            yield Reports(ids_of(batch["id"]), time_ms, lon, lat, texts_of(batch["raw"]))
+        return self._passing(f"time_ms >= {from_ms:d} AND time_ms < {until_ms:d}")
+
+    def _passing(self, test: str) -> Iterator[Reports]:
+        columns = "id, time_ms, lon, lat, raw, error_m"
+        query = f"SELECT {columns} FROM reports WHERE reason = 0 AND {test} ORDER BY time_ms"
+        return map(reports_of, self._fetch(query))
 
     def rejects(self) -> Iterator[Rejects]:
         """In an order that depends on their content alone."""
@@ -76,45 +68,90 @@ class Input:
         self._database.close()
 
 
-def read_input(paths: Sequence[str], settings: Settings, scratch: Path) -> Input:
-    """Read files, folders and archives. What does not fit in memory goes to `scratch`."""
+def read_input(
+    paths: Sequence[str], settings: Settings, scratch: Path, *, checks_tracks: bool = True
+) -> Input:
+    """Read files, folders and archives. What does not fit in memory goes to `scratch`.
+
+    `checks_tracks` refuses an input of which cleaning would lose much under these settings.
+    """
+    return _read(
+        lambda loader: _load(paths, loader, settings, scratch), settings, scratch, checks_tracks
+    )
+
+
+def read_contents(name: str, contents: Contents, settings: Settings, scratch: Path) -> Input:
+    """As `read_input`, for rows that come from no file."""
+    return _read(
+        lambda loader: loader.add(name, "", contents),
+        settings,
+        scratch,
+        threads=settings.parallelism,
+    )
+
+
+def check_opening(name: str, contents: Contents, settings: Settings) -> None:
+    """Raise a `UserError` if the first rows of a stream show that it would be misread."""
+    scratch = Path(tempfile.gettempdir())  # they are too few to spill
+    with _read(lambda loader: loader.add(name, "", contents), settings, scratch, is_whole=False):
+        pass
+
+
+def _read(
+    load: Callable[[Loader], list[str] | None],
+    settings: Settings,
+    scratch: Path,
+    checks_tracks: bool = True,
+    is_whole: bool = True,
+    threads: int | None = None,
+) -> Input:
+    """`load` returns the files that it left out."""
     with ExitStack() as on_failure, _room_to_sort():
-        database = on_failure.enter_context(connect(scratch))
+        database = on_failure.enter_context(connect(scratch, threads))
         loader = Loader(database, settings)
-        left_out = _load(paths, loader, settings, scratch)
+        left_out = load(loader)
+        loader.flush()
         review = Review(database, loader.files, settings)
-        review.check()
-        notes = [review.note(shape, number) for shape, number in loader.shapes.items()]
+        review.check(is_whole)
+        notes = [review.note(shape, k) for shape, k in loader.shapes.items() if shape.description]
         if left_out:
             notes.append(f"left out, as holding no reports: {_some(left_out)}")
+        time_ms = f"""CASE WHEN shape IN {(-1, -1, *review.month_first_shapes())}
+            THEN month_first_ms ELSE day_first_ms END"""
         database.execute(f"""
-            CREATE VIEW reports AS SELECT *,
-                CASE WHEN shape IN {(-1, -1, *review.month_first_shapes())}
-                    THEN month_first_ms ELSE day_first_ms END AS time_ms,
-                CASE WHEN verdict = 0 AND time_ms IS NULL
-                    THEN {Reason.BAD_TIME:d} ELSE verdict END::UTINYINT AS reason
+            CREATE VIEW reports AS SELECT *, {time_ms} AS time_ms,
+                CASE WHEN verdict <> 0 THEN verdict WHEN time_ms IS NULL THEN {Reason.BAD_TIME:d}
+                    WHEN {outcome.rolled_over_sql(database, time_ms)} THEN {Reason.WEEK_ROLLOVER:d}
+                    ELSE 0 END::UTINYINT AS reason
             FROM loaded
         """)
         [(rows, longest, objects, first_ms, last_ms)] = database.execute("""
-            FROM (SELECT count(*), coalesce(max(size), 1) FROM loaded), (
+            FROM (SELECT count(*), greatest(max(size), 1) FROM loaded), (
                 SELECT count(DISTINCT id), coalesce(min(time_ms), 0), coalesce(max(time_ms), 0)
                 FROM reports WHERE reason = 0)
         """).fetchall()
+        batch_rows = min(_BATCH_ROWS, _BATCH_BYTES // longest)
+        notes = list(dict.fromkeys(notes))
+        source = Input(rows, objects, first_ms, last_ms, tuple(notes), database, batch_rows)
+        if not settings.id_column:
+            # A stream's opening may be too short for a large fleet to report twice.
+            least_span_ms = settings.step_ms if is_whole else settings.max_gap_ms
+            outcome.check_ids(database, loader.shapes, least_span_ms)
+        if checks_tracks:
+            outcome.check_tracks(source._passing, rows, settings)
         on_failure.pop_all()
-    batch_rows = min(_BATCH_ROWS, _BATCH_BYTES // longest)
-    notes = list(dict.fromkeys(notes))
-    return Input(rows, objects, first_ms, last_ms, tuple(notes), database, batch_rows)
+    return source
 
 
 def _load(paths: Sequence[str], loader: Loader, settings: Settings, scratch: Path) -> list[str]:
-    """Returns the files that were left out."""
     left_out: list[str] = []
+    formats = Formats(settings, scratch)
     with closing(sources(paths, left_out)) as streams:
         for source in streams:
             try:
                 with failures_of(source.path):
-                    if contents := _contents(source, settings, scratch):
-                        loader.add(source.name, _owner(source), contents)
+                    if contents := formats.contents(source, owner := _owner(source)):
+                        loader.add(source.name, owner, contents)
                     else:
                         left_out.append(source.name)
             except UnknownLayout as problem:
@@ -122,34 +159,7 @@ def _load(paths: Sequence[str], loader: Loader, settings: Settings, scratch: Pat
     if not loader.files:
         detail = f"; empty or of another kind: {_some(left_out)}" if left_out else ""
         raise UserError(printable(f"found no reports in {_some(paths)}{detail}"))
-    loader.flush()
     return left_out
-
-
-def _contents(source: Source, settings: Settings, scratch: Path) -> Contents | None:
-    """None for an empty file, and for one in a folder that shows no sign of positions."""
-    if is_parquet(source.stream):
-        return read_parquet(source.stream, scratch, settings)
-    rest = pieces(source.stream, settings.encoding)
-    first = next(rest, "")
-    text, head = chain([first], rest), first[:MAX_LINE_BYTES]
-    if not head.strip() and len(first) < MAX_LINE_BYTES:
-        return None
-    try:
-        if is_json(head):
-            return read_json(head, text, settings)
-        return read_delimited(head, text, settings)
-    except UnknownLayout as problem:
-        if is_nmea(head) and not is_json(head):
-            return read_nmea(text)
-        if "\0" in head:
-            raise UnknownLayout(
-                f"is not {settings.encoding} text; save it as CSV, or add a flag such as"
-                " --encoding utf-16"
-            ) from None
-        if source.found and problem.found < 3 and not _SIGNS_OF_POSITIONS.search(head):
-            return None
-        raise
 
 
 def _owner(source: Source) -> str:
@@ -171,17 +181,3 @@ def _room_to_sort() -> Iterator[None]:
     except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
         cause = str(error).splitlines()[0]
         raise UserError(f"no room to sort the input; free some disk space ({cause})") from None
-
-
-def texts_of(column: pa.Array) -> Texts:
-    _, offsets, data = column.buffers()
-    bounds = np.frombuffer(offsets, np.int32)[column.offset :][: len(column) + 1].astype(np.int64)
-    return Texts(bounds - bounds[0], np.frombuffer(data, np.uint8)[bounds[0] : bounds[-1]].copy())
-
-
-def ids_of(column: pa.Array) -> Ids:
-    offsets, data = texts_of(column)
-    lengths = np.diff(offsets)
-    rows = np.zeros((len(column), lengths.max()), np.uint8)
-    rows[np.arange(rows.shape[1]) < lengths[:, None]] = data
-    return rows.view(f"S{rows.shape[1]}").ravel()

@@ -5,6 +5,7 @@ from collections import Counter
 import duckdb
 
 from flink_job.errors import UserError
+from flink_job.reading.outcome import FEWEST_ROWS
 from flink_job.reading.shapes import Shape
 from flink_job.reading.text import MAX_LINE_BYTES
 from flink_job.reading.times import Spelling
@@ -13,14 +14,19 @@ from flink_job.tracks.reports import MAX_ID_BYTES, Reason
 
 _HAS_TIME = "verdict = 0 AND coalesce(day_first_ms, month_first_ms) IS NOT NULL"
 _FINITE = "NOT isnan(lon) AND NOT isnan(lat)"
+_NO_TIME = "verdict = 0 AND day_first_ms IS NULL AND month_first_ms IS NULL"
+_IS_MISSING = "(lon = 181 OR lat = 91 OR lon = lat)"  # as AIS says it, or twice a number like 999
 _ROWS_THAT = {
     "count": f"verdict <> {Reason.NOT_A_POSITION:d}",
     "timed": _HAS_TIME,
     "day_first": "verdict = 0 AND day_first_ms IS NOT NULL AND month_first_ms IS NULL",
     "month_first": "verdict = 0 AND day_first_ms IS NULL AND month_first_ms IS NOT NULL",
     "two_ways": "verdict = 0 AND day_first_ms <> month_first_ms",
-    # As days, these numbers are the years 1954 to 2119.
-    "serial": f"{_HAS_TIME} AND spelling = {Spelling.S:d} AND day_first_ms BETWEEN 2e7 AND 8e7",
+    "in_1970": f"{_HAS_TIME} AND day_first_ms BETWEEN -864e5 AND 365 * 864e5",
+    "digits": "verdict = 0 AND clock_digits > 0",
+    "few_digits": "verdict = 0 AND clock_digits <= 4",
+    "odd_digits": f"{_NO_TIME} AND clock_digits > 0 AND spelling < {Spelling.SMALL_NUMBER:d}",
+    "voided": "verdict = 0 AND voided",
     "date_only": f"{_HAS_TIME} AND spelling = {Spelling.DATE_ONLY:d}",
     "placed": f"verdict = 0 AND {_FINITE} AND (lon <> 0 OR lat <> 0)",
     "swapped": "verdict = 0 AND abs(lon) <= 90 AND abs(lat) > 90 AND abs(lat) <= 180 AND lat <> 91",
@@ -28,17 +34,29 @@ _ROWS_THAT = {
     "unreadable": f"verdict = {Reason.UNREADABLE:d}",
     "too_long": f"verdict = {Reason.TOO_LONG:d}",
     "bad_id": f"verdict = {Reason.BAD_ID:d}",
-    "bad_time": "verdict = 0 AND day_first_ms IS NULL AND month_first_ms IS NULL",
+    "bad_time": f"{_NO_TIME} AND spelling < {Spelling.SMALL_NUMBER:d}",
+    "small_number": f"{_NO_TIME} AND spelling = {Spelling.SMALL_NUMBER:d}",
+    "clocks_changed": f"{_NO_TIME} AND spelling = {Spelling.CLOCKS_CHANGED:d}",
+    "unknown_zone": f"{_NO_TIME} AND spelling = {Spelling.UNKNOWN_ZONE:d}",
     "garbled": f"{_HAS_TIME} AND garbled",
-    "impossible": f"{_HAS_TIME} AND {_FINITE} AND (abs(lon) > 180 OR abs(lat) > 90)",
+    "impossible": f"{_HAS_TIME} AND {_FINITE} AND (abs(lon) > 180 OR abs(lat) > 90)"
+    f" AND NOT {_IS_MISSING}",
 }
 _FAULTS = {
     "unreadable": "have the wrong number of fields, broken JSON or a wrong checksum",
     "too_long": f"are longer than {MAX_LINE_BYTES:,} bytes",
     "bad_id": f"have no id, MMSI 0 or an id of over {MAX_ID_BYTES} bytes (see --id-column)",
     "bad_time": "have no time that can be read (see --time-column, --time-format, --date-order)",
-    "garbled": "have a coordinate that is not a number of degrees (see --lon-column, --lat-column)",
-    "impossible": "lie beyond longitude 180 or latitude 90 (coordinates must be in degrees)",
+    "small_number": "have a number that would be a time before 1980 (name the right column with"
+    " --time-column, or add --time-format excel for a spreadsheet's days, or --time-format s)",
+    "clocks_changed": "have a local time that came twice or never, as the clocks changed for"
+    " daylight saving (give times with their offset, or the offset itself as --time-zone)",
+    "unknown_zone": "have a time that is said to be local, or in a zone known only by its"
+    " abbreviation (add --time-zone, such as Europe/Berlin or +00:00)",
+    "garbled": "have a coordinate that is not a number of degrees"
+    " or a point (see --lon-column, --lat-column)",
+    "impossible": "lie beyond longitude 180 or latitude 90 "
+    "(coordinates must be in degrees, as in EPSG:4326)",
 }
 _UNITS = {
     Spelling.S: "epoch seconds",
@@ -65,17 +83,28 @@ class Review:
             if tally["timed"]:
                 self._spellings.setdefault(shape, []).append(spelling)
 
-    def check(self) -> None:
-        """Raise a `UserError` for an input that is ambiguous or mostly of no use."""
+    def check(self, is_whole: bool) -> None:
+        """Raise a `UserError` for an input that is ambiguous or mostly of no use.
+
+        A stream may also carry other things, so its opening need only hold some report.
+        """
         for shape, counts in self._counts.items():
             self._check_times(shape, counts)
             self._check_axes(shape, counts)
         total = sum(self._counts.values(), Counter[str]())
-        if 2 * (faulty := sum(total[fault] for fault in _FAULTS)) > total["count"]:
+        faulty, count = sum(total[fault] for fault in _FAULTS), total["count"]
+        misread = faulty - sum(total[fault] for fault in ("unreadable", "too_long", "bad_id"))
+        is_useless = 2 * faulty > count if is_whole else 10 * faulty > 9 * count and misread
+        if is_useless or (faulty and faulty == count) or 3 * total["clocks_changed"] > count:
             worst = max(_FAULTS, key=lambda fault: total[fault])
             raise UserError(
-                f"{faulty:,} of {total['count']:,} rows cannot be used: {total[worst]:,}"
+                f"{faulty:,} of {count:,} rows cannot be used: {total[worst]:,}"
                 f" {_FAULTS[worst]}, such as {self._example(worst)}"
+            )
+        if is_whole and total["voided"] and not total["placed"]:
+            raise UserError(
+                f"every position is marked as invalid, such as {self._example('voided')};"
+                " if the column that says so means something else, rename it"
             )
 
     def month_first_shapes(self) -> list[int]:
@@ -86,7 +115,7 @@ class Review:
         counts, settings = self._counts.get(number, Counter()), self._settings
         local = f"times in {settings.time_zone}"
         ways = [_UNITS.get(Spelling(each), local) for each in self._spellings.get(number, [])]
-        order = settings.date_order or shape.date_order
+        order = settings.date_order or shape.layout.date_order
         if counts["day_first"] or order == "dmy":
             ways.append("day first")
         elif counts["month_first"] or order == "mdy":
@@ -105,12 +134,20 @@ class Review:
                 f"the date could have the day or the month first in"
                 f" {self._example('two_ways', shape)}; {choose}"
             )
-        if self._settings.time_format or not counts["timed"]:
+        if self._settings.time_format:
             return
-        if counts["serial"] == counts["timed"]:
+        digits = counts["digits"]
+        if digits and (counts["few_digits"] == digits or 10 * counts["odd_digits"] > digits):
             raise UserError(
-                f"the time could be a spreadsheet's days or seconds in"
-                f" {self._example('serial', shape)}; add --time-format excel or --time-format s"
+                f"the time of day may not be HHMMSS in {self._example('digits', shape)};"
+                " add a flag such as --time-format '%Y%m%d %H%M', or name another --time-column"
+            )
+        if not counts["timed"]:
+            return
+        if 2 * counts["in_1970"] > counts["timed"] >= FEWEST_ROWS:
+            raise UserError(
+                f"the times lie in 1970, as in {self._example('in_1970', shape)}; name the right"
+                " column with --time-column or, if they are meant, give their --time-format"
             )
         if counts["date_only"] == counts["timed"]:
             raise UserError(

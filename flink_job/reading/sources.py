@@ -20,7 +20,7 @@ from flink_job.output.results import RUN_FILES, SUMMARY
 
 _DATA_SUFFIX = re.compile(
     r"(\.(csv|tsv|psv|tab|txt|dat|log|plt|(geo|nd)?jsonl?|nmea|nm4|ais|parquet|pq|gz|zst|zip"
-    r"|tar|tgz|bz2|xz|7z|rar|[\d_-]+))?",
+    r"|gpx|geoparquet|geojsons|tar|tgz|bz2|xz|7z|rar|[\d_-]+))?",
     re.IGNORECASE,
 )
 _PAPERWORK = re.compile(r"readme|licen[cs]e|notice", re.IGNORECASE)

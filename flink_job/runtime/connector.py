@@ -14,7 +14,8 @@ from flink_job.kafka.address import Address, client_properties
 from flink_job.kafka.jars import jars
 from flink_job.kafka.topics import MAX_RECORD_BYTES, InputTopic, OutputTopic
 from flink_job.operators import jvm, records
-from flink_job.operators.clock import Clock, Decode
+from flink_job.operators.clock import Clock
+from flink_job.operators.decode import Decode
 from flink_job.operators.publish import Publish
 from flink_job.reading.messages import packet_sql
 from flink_job.settings import Settings
@@ -108,7 +109,8 @@ def clocked_packets(
     prefix = f"SUBSTRING({prefixes}, 2 * MOD(`partition`, {_DECODERS}) + 1, 2)"
     table = tables.sql_query(f"SELECT {packet_sql(prefix)} FROM {messages}")
     batches = jvm.timed_batches(jvm.table_bytes(tables, table), _BATCH_MS, "message-batches")
-    decoded = batches.process(Decode(settings), records.step_row_type())
+    is_table = not topic.client_options
+    decoded = batches.process(Decode(settings, checks_opening=is_table), records.step_row_type())
     pair_type = Types.TUPLE([records.packet_type(), Types.LONG()])
     pairs = jvm.keyed(decoded.name("decode").uid("decode"))
     pairs = pairs.process(Clock(settings, topic, jvm.spread_keys(settings.shards)), pair_type)

@@ -16,10 +16,12 @@ from flink_job.cache import cache_folder
 from flink_job.errors import UserError
 from flink_job.job import comovement
 from flink_job.kafka.address import Address
+from flink_job.kafka.opening import first_messages
 from flink_job.kafka.topics import claim_outputs, input_topic, output_topics
 from flink_job.operators import jvm
 from flink_job.predictors import load_predictor
-from flink_job.reading.messages import MessageReader
+from flink_job.reading.messages import MessageReader, check_messages
+from flink_job.reading.reader import OPENING_ROWS
 from flink_job.runtime.connector import Connector
 from flink_job.runtime.local import Jvm, job_environment, local_environment
 from flink_job.runtime.rest import ENDED, Cluster, last_cause
@@ -110,6 +112,9 @@ class _Job:
             self.check(labelled(jvm.read_file(f"{savepoint}/_metadata") or b""))
             jvm.configure(environment, _RESTORE_KEYS[0], savepoint)
         else:
+            if not Jvm.is_flinks():  # there, a job that recovers is built anew as well
+                first = first_messages(self._input, OPENING_ROWS)
+                check_messages(str(self.source), first, self.settings)
             claim_outputs(self.out, self.settings, self.deployment.overwrite)
         return environment.execute_async(self.name)
 

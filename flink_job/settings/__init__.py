@@ -2,7 +2,7 @@
 
 import difflib
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -14,9 +14,23 @@ from flink_job.settings.method import MAX_PARALLELISM, TYPES, MethodSettings
 from flink_job.settings.reading import ReadingSettings
 from flink_job.settings.streaming import StreamingSettings
 
-__all__ = ["GROUPS", "MAX_PARALLELISM", "PROFILES", "TYPES", "Settings", "read_settings_file"]
+__all__ = [
+    "GROUPS",
+    "MAX_PARALLELISM",
+    "PROFILES",
+    "TRANSPORT_FLAGS",
+    "TYPES",
+    "Settings",
+    "read_settings_file",
+]
 
 GROUPS = (MethodSettings, ObjectSettings, AlertSettings, ReadingSettings, StreamingSettings)
+
+# Flags that only files or Kafka give a meaning.
+TRANSPORT_FLAGS = (
+    *("format", "encoding", "kafka-config", "start", "bounded", "idle-timeout", "max-ahead"),
+    *("checkpoint-interval", "transactions"),
+)
 
 PROFILES: dict[str, dict[str, str]] = {
     "maritime": {},
@@ -92,6 +106,13 @@ class Settings(StreamingSettings, ReadingSettings, AlertSettings, ObjectSettings
                 raise UserError(f"--{flag} {text}: {error}") from None
         return cls(**values)
 
+    def refuse(self, flags: Iterable[str], where: str) -> None:
+        """Raise a `UserError` if one of these was given a value that would be ignored."""
+        given, usual = self.describe(), Settings().describe()
+        for flag in flags:
+            if given[flag] != usual[flag]:
+                raise UserError(f"{flag.replace('-', '_')} has no effect {where}; leave it out")
+
     def describe(self) -> dict[str, Any]:
         """The values keyed by flag name, in the form that `parse` takes."""
         return {
@@ -103,8 +124,9 @@ class Settings(StreamingSettings, ReadingSettings, AlertSettings, ObjectSettings
 
 def read_settings_file(path: Path) -> dict[str, object]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}") from None
     except ValueError as error:
         raise UserError(f'{path}: {error}; write TOML lines such as distance = "500m"') from None
+    return {key.replace("_", "-"): value for key, value in given.items()}

@@ -9,6 +9,7 @@ from flink_job.errors import UserError
 from flink_job.settings.forms import Form, choice, setting
 
 NUMERIC_TIMES = ("s", "ms", "us", "ns", "excel")
+FORMATS = ("csv", "json", "geojson", "parquet", "gpx", "nmea")
 UTC_OFFSET = re.compile(r"([+-])(0\d|1[0-4]):?([0-5]\d)")
 
 
@@ -48,8 +49,11 @@ _COLUMN = Form("NAME|N", _column)
 
 @dataclass(frozen=True)
 class ReadingSettings:
-    TITLE = "reading files"
+    TITLE = "reading reports"
 
+    format: str | None = setting(
+        None, "format", choice(*FORMATS), "format of the files; default: from their content"
+    )
     id_column: str | None = setting(
         None, "id-column", _COLUMN, "column of the object's id; @file takes the file's name"
     )

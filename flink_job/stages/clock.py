@@ -19,7 +19,15 @@ import numpy as np
 from flink_job.arrays import id_digests
 from flink_job.kernels import I64, Bools, kernel
 from flink_job.settings import Settings
-from flink_job.tracks.reports import NO_TIME, Reason, Rejects, Reports, step_of
+from flink_job.tracks.reports import (
+    DAY_MS,
+    NO_TIME,
+    ROLLOVER_DAYS,
+    Reason,
+    Rejects,
+    Reports,
+    step_of,
+)
 
 RECENT = 15  # the reports that vote on a leap in time
 FAR_MS = 3_600_000
@@ -96,6 +104,9 @@ def admit(
     far = ~late & _unfollowed(reports.time_ms - leap_ms - FAR_MS, followers, times_ms, progress_ms)
     held = far & (followers < RECENT)
     reason = np.select([late, far & ~held], [Reason.LATE, Reason.FUTURE]).astype(np.uint8)
+    if late.any():
+        behind_ms = progress_ms[np.maximum(count - 1 - followers, 0)] - reports.time_ms
+        reason[late & (np.abs(behind_ms - ROLLOVER_DAYS * DAY_MS) < DAY_MS)] = Reason.WEEK_ROLLOVER
     partition = partition._replace(
         progress_ms=int(progress_ms[-1]),
         claimed_ms=claimed_ms,

@@ -48,6 +48,18 @@ def _with_objects(arrays: Arrays) -> Arrays:
     return arrays | times | {"last_object": np.asarray(0)}
 
 
+def _without_errors(field: str) -> Step:
+    return lambda arrays: arrays | {field: np.empty(0, np.float32)}
+
+
+def _with_quality(arrays: Arrays) -> Arrays:
+    return arrays | {
+        "jumps.since_ms": arrays["jumps.time_ms"].copy(),
+        "quality.stale": np.zeros(len(arrays["ids"]), np.uint8),
+        "quality.error_m": np.zeros(len(arrays["ids"]), np.float32),
+    }
+
+
 def _with_latest(arrays: Arrays) -> Arrays:
     return arrays | {"latest.ids": np.empty(0, "S1"), "latest.values": np.empty((0, 5))}
 
@@ -67,14 +79,18 @@ _ALERTS = f"{_within('groups', _GROUPS)} raised_ms probability until_ms"
 
 # A kind's first step leads from its version 1 to 2. A kind that is new has no step yet.
 _STEPS: dict[str, list[Step]] = {
-    "messages": [_named("partition next_offset", _REJECTS, _within("reports", _REPORTS))],
+    "messages": [
+        _named("partition next_offset", _REJECTS, _within("reports", _REPORTS)),
+        _without_errors("reports.error_m"),
+    ],
     "progress": [
         _named("next_offset progress_ms", "recent_ms followers", _within("held", _REPORTS)),
         _with_objects,
+        _without_errors("held.error_m"),
     ],
     "clock": [_named_clock],
-    "reports": [_named("", _REPORTS)],
-    "tracks": [_named("", "ids", _POINTS, _within("jumps", "run time_ms lon lat"))],
+    "reports": [_named("", _REPORTS), _without_errors("error_m")],
+    "tracks": [_named("", "ids", _POINTS, _within("jumps", "run time_ms lon lat")), _with_quality],
     "snapshot": [],
     "observed": [
         _named("reports latest_ms live_objects", "ids", _POSITIONS, _REJECTS),

@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from flink_job.arrays import sorting_order, text_digest
-from flink_job.kernels import F64, I64, U8, U64, Ids, kernel
+from flink_job.arrays import narrowed, sorting_order, text_digest
+from flink_job.kernels import F32, F64, I64, U8, U64, Ids, kernel
 
 MAX_ID_BYTES = 128
 NO_TIME = -(2**62)  # before every real time
+ROLLOVER_DAYS = 1024 * 7  # GPS counts weeks in ten bits, so old receivers are this far behind
+DAY_MS = 86_400_000
 
 
 class Reason(IntEnum):
@@ -30,6 +32,9 @@ class Reason(IntEnum):
     NOT_A_POSITION = 11
     LATE = 12
     FUTURE = 13
+    STALE = 14
+    IMPRECISE = 15
+    WEEK_ROLLOVER = 16
 
 
 class Texts(NamedTuple):
@@ -63,6 +68,7 @@ class Reports(NamedTuple):
     lon: F64
     lat: F64
     raw: Texts
+    error_m: F32 = np.empty(0, np.float32)  # of coarse fixes, 0 for others; empty if none is coarse
 
     @staticmethod
     def none() -> "Reports":
@@ -74,18 +80,29 @@ class Reports(NamedTuple):
     def joined(parts: Sequence["Reports"]) -> "Reports":
         if len(parts) < 2:
             return parts[0] if parts else Reports.none()
+        has_errors = any(len(part.error_m) for part in parts)
         return Reports(
             np.concatenate([part.id for part in parts]),
             np.concatenate([part.time_ms for part in parts]),
             np.concatenate([part.lon for part in parts]),
             np.concatenate([part.lat for part in parts]),
             Texts.joined([part.raw for part in parts]),
+            np.concatenate([part.errors_m() if has_errors else part.error_m for part in parts]),
         )
 
     def take(self, rows: NDArray) -> "Reports":
         return Reports(
-            self.id[rows], self.time_ms[rows], self.lon[rows], self.lat[rows], self.raw.take(rows)
+            narrowed(self.id[rows]),
+            self.time_ms[rows],
+            self.lon[rows],
+            self.lat[rows],
+            self.raw.take(rows),
+            self.error_m[rows] if len(self.error_m) else self.error_m,
         )
+
+    def errors_m(self) -> F32:
+        """One for each report."""
+        return self.error_m if len(self.error_m) else np.zeros(len(self.id), np.float32)
 
     def rejected(self, reason: U8) -> "Rejects":
         """Those with a `Reason` other than 0."""

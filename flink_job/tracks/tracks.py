@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flink_job.arrays import first_above
-from flink_job.kernels import F64, I32, I64, Bools, Ids, kernel
+from flink_job.arrays import first_above, narrowed
+from flink_job.kernels import F32, F64, I32, I64, U8, Bools, Ids, kernel
 
 HISTORY_MS = 15 * 60_000  # how far a predictor may look back from an object's last report
 
@@ -27,6 +27,7 @@ class Jumps(NamedTuple):
     time_ms: I64
     lon: F64
     lat: F64
+    since_ms: I64  # the time of the run's first
 
     @staticmethod
     def none(objects: int) -> "Jumps":
@@ -35,26 +36,41 @@ class Jumps(NamedTuple):
             np.zeros(objects, np.int64),
             np.zeros(objects),
             np.zeros(objects),
+            np.zeros(objects, np.int64),
         )
+
+
+class Quality(NamedTuple):
+    """Per object, what is known of its fixes."""
+
+    stale: U8  # above 0 while its feed is known to send old fixes under new times
+    error_m: F32  # of its last accepted report
+
+    @staticmethod
+    def none(objects: int) -> "Quality":
+        return Quality(np.zeros(objects, np.uint8), np.zeros(objects, np.float32))
 
 
 class Tracks(NamedTuple):
     ids: Ids  # ascending
     points: Points
     jumps: Jumps
+    quality: Quality
 
     @staticmethod
     def none() -> "Tracks":
         times, degrees = np.empty(0, np.int64), np.empty(0)
         points = Points(np.zeros(1, np.int64), times, degrees, degrees, np.empty(0, np.bool_))
-        return Tracks(np.empty(0, "S1"), points, Jumps.none(0))
+        return Tracks(np.empty(0, "S1"), points, Jumps.none(0), Quality.none(0))
 
     def still_needed(self, heard_since_ms: int) -> "Tracks":
         """Without the objects silent since before then, and the rows that nothing will read."""
         objects, points = _still_needed(self.points, heard_since_ms)
         if len(objects) == len(self.ids):
-            return Tracks(self.ids, points, self.jumps)
-        return Tracks(self.ids[objects], points, Jumps._make(each[objects] for each in self.jumps))
+            return self._replace(points=points)
+        jumps = Jumps._make(each[objects] for each in self.jumps)
+        quality = Quality._make(each[objects] for each in self.quality)
+        return Tracks(narrowed(self.ids[objects]), points, jumps, quality)
 
 
 @kernel

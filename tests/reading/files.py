@@ -37,11 +37,13 @@ def texts(raw):
     return [raw.data[start:end].tobytes().decode() for start, end in bounds]
 
 
-def read(*paths, **flags):
+def read(*paths, checks_tracks=False, **flags):
     """Also checks what every `Input` promises."""
     with (
         tempfile.TemporaryDirectory() as scratch,
-        read_input(list(map(str, paths)), settings(flags), Path(scratch)) as source,
+        read_input(
+            list(map(str, paths)), settings(flags), Path(scratch), checks_tracks=checks_tracks
+        ) as source,
     ):
         batches = list(source.batches())
         rejects = [

@@ -53,6 +53,8 @@ def line(row):
         (("a", "soon", 10, 0), "bad_time"),
         (("a", T0 + 90, 10), "unreadable"),
         (("a", T0 + 90, 10, 5, 0, 1), "unreadable"),
+        (("a", T0 - 1024 * 7 * 86_400, 10, 0), "week_rollover"),
+        (("a", T0 + 1024 * 7 * 86_400, 10, 0), "week_rollover"),
         (CONVOY[3], "repeat"),
         (("a", T0 + 180, *at(900, 700)), "conflict"),
     ],
@@ -90,7 +92,7 @@ def test_a_bad_first_report_costs_one_good_one(run):
 
 def test_the_track_recovers_from_a_lasting_jump(run):
     rows = [*sailing("a", range(4), north_m=90_000), *CONVOY[4:]]
-    assert run(rows) == ([("abc", 6, 11)], [("jump", line(row)) for row in CONVOY[4:6]])
+    assert run(rows) == ([("abc", 7, 11)], [("jump", line(row)) for row in CONVOY[4:7]])
 
 
 def test_of_two_boats_with_one_id_one_is_followed(run):
@@ -98,7 +100,9 @@ def test_of_two_boats_with_one_id_one_is_followed(run):
     assert run([*CONVOY, *twin]) == (WHOLE, [("jump", line(row)) for row in twin])
 
 
-@pytest.mark.parametrize("time", [T0 + 70 * YEAR, 0, "0001-01-01 00:00:00", "9999-12-31 23:59:59"])
+@pytest.mark.parametrize(
+    "time", [T0 + 70 * YEAR, "1970-01-01 00:00:00", "0001-01-01 00:00:00", "9999-12-31 23:59:59"]
+)
 def test_a_date_years_away_is_a_track_of_its_own(time, run):
     assert run([("a", time, 10, 0.001), *CONVOY]) == (WHOLE, [])
 
@@ -137,9 +141,9 @@ def test_a_ring_with_exponentially_many_cliques_is_one_connected_cluster(run):
         (("a", T0, 10), "wrong number of fields"),
         (("", T0, 10, 50), "have no id"),
         (("a", "week 3", 10, 50), "--time-format"),
-        (("a", T0, "10°30'E", 50), "not a number of degrees"),
+        (("a", T0, "10°30'N", 50), "not a number of degrees"),
         (("a", T0, 500_000, 4_500_000), "must be in degrees"),
-        (("a", T0, 181, 91), "beyond longitude 180"),
+        (("a", 59, 10, 50), "--time-column"),
         (("a", T0, 39.9, 116.4), "look swapped"),
     ],
 )
@@ -153,7 +157,9 @@ def test_a_mostly_useless_file_is_refused_with_the_cause(row, cause, tmp_path):
 
 def test_repeats_and_missing_fixes_are_no_cause(run):
     lost = [
-        ("a", T0 + k, *place) for k in range(1, 40) for place in [(0, 0), ("", ""), ("NA", "NA")]
+        ("a", T0 + k, *place)
+        for k in range(1, 40)
+        for place in [(0, 0), ("", ""), ("NA", "NA"), (181, 91), (999, 999)]
     ]
     assert run([*CONVOY * 3, *lost])[0] == WHOLE
 

@@ -141,7 +141,7 @@ def test_every_other_nmea_line_is_rejected(tmp_path):
     others = [*sentences(5, shipname="A"), *sentences(4), "$GPZDA,040506,02,03,2021,,*4A"]
     broken = [good[0].replace("c:16", "c:17"), good[0].replace(",1,1,", ",2,1,"), "!AIVDM,1"]
     nobody = tagged("c:1614657906", *sentences(1, mmsi=0))
-    result = read(write(tmp_path, "\n".join([*good, *others, *broken, one, nobody])))
+    result = read(write(tmp_path, "\n".join([one, *good, *others, *broken, nobody])))
     assert result.rows == SHIP * 5
     assert result.reasons == {"not_a_position": 4, "unreadable": 3, "bad_time": 1, "bad_id": 1}
     assert "have no time" in refusal(write(tmp_path, one))
@@ -203,7 +203,7 @@ def test_flags_name_or_number_the_columns(text, flags, tmp_path):
     ("text", "flags", "message"),
     [
         ("id,time,lon\na,1,2", {}, "no lat column among 'id, time, lon'; give the name"),
-        ("id,device_id,time,lon,lat", {}, "several id columns (id, device_id)"),
+        ("user_id,device_id,time,lon,lat", {}, "several id columns (user_id, device_id)"),
         ("id,time,lon,lat,lat", {}, "several lat columns"),
         ("id,time,lon,lat", {"id-column": "boat"}, "no column boat"),
         ("id,time,lon,lat", {"lon-column": "lat"}, "one column twice"),

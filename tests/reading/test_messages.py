@@ -1,5 +1,7 @@
 import json
+import random
 
+import numpy as np
 import pytest
 
 from flink_job.kafka.replay import messages
@@ -22,7 +24,7 @@ def packet(message, partition=0, offset=0, sent_s=T0 + 10**8):
 def read(*packets, **flags):
     """The usable reports as rows, and the reasons of the others."""
     rows, reasons = [], []
-    for _, _, (ids, time_ms, lon, lat, _), rejects in MessageReader(settings(flags)).read(packets):
+    for _, _, (ids, time_ms, lon, lat, *_), rejects in MessageReader(settings(flags)).read(packets):
         rows += zip(ids.astype(str), time_ms / 1000, lon, lat, strict=True)
         reasons += [Reason(number).name.lower() for number in rejects.reason]
     return rows, reasons
@@ -106,3 +108,29 @@ def test_a_line_too_long_for_kafka_leaves_a_note():
     lines, [note] = split_oversized(Chunk("forecasts", 0, 1, b"ab\n" + b"c" * 20 + b"\nd\n"), 10)
     assert lines == b"ab\nd\n"
     assert json.loads(note).items() >= {"reason": "output_too_long", "bytes": 21}.items()
+
+
+def test_a_message_is_read_alike_in_any_company():
+    """Messages with one fingerprint share a layout, so it must tell apart all that matters."""
+    chance = random.Random(0)
+    values = [None, 3, 'a\\":{', [], [11.25, 55.5], [1] * 5, [[1], 2], [{"lon": 1}], {}, {"lat": 2}]
+    keys = ["id", "mmsi", "ts", "valid", "geometry", "coordinates", "lon", 'lo"n']
+    texts = []
+    for k in range(60):
+        message = REPORT | {chance.choice(keys): chance.choice(values), "time": T0 + k}
+        if k % 3 == 0:
+            del message["lon"], message["lat"]
+            message["geometry"] = {"coordinates": chance.choice(values)}
+        text = json.dumps(message, indent=chance.choice([None, 1]))
+        texts.append(chance.choice([text] * 4 + [text[:-1] + ",}", text.replace(",", " ", 1)]))
+    together = read(*map(packet, texts))
+    alone = [read(packet(text)) for text in texts]
+    assert str(together[0]) == str([row for rows, _ in alone for row in rows])
+    assert together[1] == [reason for _, reasons in alone for reason in reasons]
+    assert {"bad_id", "unreadable"} <= set(together[1])
+
+
+def test_replay_hands_on_that_a_fix_is_coarse():
+    batch = reports(convoy([0], "ab"))._replace(error_m=np.array([0, 262], np.float32))
+    [found] = MessageReader(settings()).read([packet(x.decode()) for _, _, x in messages(batch)])
+    assert found.reports.error_m.tolist() == [0, 262]

@@ -10,6 +10,7 @@ import pytest
 from flink_job.errors import UserError
 from flink_job.reading import text
 from tests.reading.files import in_order, read, write
+from tests.reading.test_formats import TEXTS
 from tests.reading.test_layouts import GEOLIFE_TITLE, PUBLISHED, aisstream, sentences, tagged
 from tests.reading.test_sources import PACKED
 from tests.reading.test_spellings import SPELLINGS
@@ -20,7 +21,7 @@ BITS = [
     *('{"id":', '"time":', "null", "PAR1", "!AIVDM,1,1,,A,", "2020-01-01T00:00:00", "+14:00"),
 ]
 SAMPLES = [
-    *(sample.encode() for sample in [*SPELLINGS.values(), *PUBLISHED.values()]),
+    *(sample.encode() for sample in [*SPELLINGS.values(), *PUBLISHED.values(), *TEXTS.values()]),
     *PACKED.values(),
     json.dumps([aisstream("PositionReport")] * 9, indent=1).encode(),
     "\n".join([tagged("c:1614657906", *sentences(1))] * 9).encode(),
@@ -91,6 +92,6 @@ def test_what_the_standard_library_writes_is_read_back(dump, seed, tmp_path, mon
     chance = random.Random(seed)
     monkeypatch.setattr(text, "PIECE_CHARS", chance.randint(300, 900))  # rows span the pieces
     rows = odd_rows(chance)
-    result = read(write(tmp_path, dump(rows, chance)))
+    result = read(write(tmp_path, dump(rows, chance)), id_column="id")
     assert result.rejects == []
     assert result.rows == in_order((r["id"], r["time"], r["lon"], r["lat"]) for r in rows)

@@ -137,7 +137,9 @@ def test_more_rows_than_fit_in_memory_are_sorted_on_disk(tmp_path, monkeypatch):
     columns = {"id": times % 100, "time": times + 10**9, "lon": times / 1e4, "lat": times % 90}
     table = pa.table(columns | {"note": pa.repeat("x" * 200, len(times))})
     pyarrow.csv.write_csv(table, tmp_path / "in.csv")
-    with read_input([str(tmp_path / "in.csv")], settings(), tmp_path) as source:
+    with read_input(
+        [str(tmp_path / "in.csv")], settings(), tmp_path, checks_tracks=False
+    ) as source:
         done = 0
         for batch in source.batches():
             assert done or any((tmp_path / "sorting").iterdir())

@@ -74,15 +74,16 @@ def test_other_encodings_take_a_flag(tmp_path):
 
 def test_an_mmsi_saved_as_a_number_is_the_same_ship_unless_it_was_rounded(tmp_path):
     names = ["219000000.0", "219,000,000", "219.000.000", "219\xa0000\xa0000", "2.19000000e+08"]
-    rows = "".join(f"{name};1;2;3\n" for name in [*names, "2.19E+08"])
+    rows = "".join(f"{name};1000000000;2;3\n" for name in [*names, "2.19E+08"])
     result = read(write(tmp_path, "mmsi;time;lon;lat\n" + rows))
-    assert (result.rows, result.reasons) == ([("219000000", 1, 2, 3)] * 5, {"bad_id": 1})
+    assert (result.rows, result.reasons) == ([("219000000", 10**9, 2, 3)] * 5, {"bad_id": 1})
 
 
 def times_in(tmp_path, times, **flags):
     """The epoch seconds of each, or None if it is rejected."""
     rows = [(k, f'"{time}"', 1, 2) for k, time in enumerate(times)]
-    seconds = {row[0]: row[1] for row in read(write(tmp_path, csv_text(rows)), **flags).rows}
+    result = read(write(tmp_path, csv_text(rows)), id_column="id", **flags)
+    seconds = {row[0]: row[1] for row in result.rows}
     return [seconds.get(str(k)) for k in range(len(times))]
 
 
@@ -100,7 +101,12 @@ def test_times_are_read_or_rejected(tmp_path):
         then,
     )
     expected |= dict.fromkeys(["1614701100,25", "2021-03-02T16:05:00.2509Z"], then + 0.25)
-    expected |= {"60": 60, "2021-03-02 12:05 AM": then - 16 * 3600, "2021-03-02": utc(2021, 3, 2)}
+    expected |= {
+        "60": None,
+        "20210302": utc(2021, 3, 2),
+        "2021-03-02 12:05 AM": then - 16 * 3600,
+        "2021-03-02": utc(2021, 3, 2),
+    }
     expected |= {"0001-01-01 00:00:00": utc(1, 1, 1), "9999-12-31 23:59": utc(9999, 12, 31, 23, 59)}
     expected |= dict.fromkeys(
         [
@@ -188,3 +194,30 @@ def test_a_zone_applies_only_to_times_without_an_offset(tmp_path):
 def test_a_wrong_flag_is_named(flags, tmp_path):
     with pytest.raises(UserError, match=f"--{next(iter(flags))}"):
         read(write(tmp_path, CLEAN), **flags)
+
+
+@pytest.mark.parametrize("name", ["Time (local)", "time (CET)", "local_time"])
+def test_a_time_said_to_be_local_needs_its_zone(name, tmp_path):
+    path = write(tmp_path, f"id,{name},lon,lat\na,2021-03-02 17:05,1,2")
+    assert "--time-zone" in refusal(path)
+    assert read(path, time_zone="Europe/Rome").rows[0][1] == utc(2021, 3, 2, 16, 5)
+
+
+@pytest.mark.parametrize(
+    ("fields", "flags"),
+    [
+        ("20210302,60500", {}),
+        ("2021-03-02 00:00:00,06:05", {}),
+        ("20210302,60500", {"time-column": "day+clock", "time-format": "%Y%m%d %H%M%S"}),
+        ("020321,605", {"time-format": "%d%m%y %H%M"}),
+        ("2021-03-02,1614665100", {}),
+    ],
+)
+def test_a_date_and_a_clock(fields, flags, tmp_path):
+    header = "day,clock" if "time-column" in flags else "date,time"
+    path = write(tmp_path, f"id,{header},lon,lat\na,{fields},1,2")
+    assert read(path, **flags).rows[0][1] == utc(2021, 3, 2, 6, 5)
+
+
+def test_a_format_lets_times_count_from_zero(tmp_path):
+    assert times_in(tmp_path, ["0", "60"], time_format="s") == [0, 60]
