@@ -3,7 +3,9 @@
 packets -> window -> follow -> observe ----------------------------+
            by shard     |         |                                v
                         +---------+-> window ------> forecast -> alert
-                                      by issue time
+                        v         |   by issue time
+                     predict -----+
+                     by region
 
 `observe`, `forecast` and `alert` each write chunks of output lines.
 """
@@ -15,6 +17,7 @@ from flink_job.operators.alert import Alert
 from flink_job.operators.follow import Follow, UnpackWindow
 from flink_job.operators.forecast import IssueForecast
 from flink_job.operators.observe import Observe
+from flink_job.operators.predict import Predict
 from flink_job.settings import MAX_PARALLELISM, Settings
 from flink_job.stages.alert import AlertRules
 
@@ -34,7 +37,9 @@ def comovement(
     observations = jvm.side_output(_named(predicted, "follow"), records.observations_tag())
     scenes = jvm.keyed(observations).process(Observe(settings, lanes), packet)
     observed = jvm.side_output(_named(scenes, "observe").set_parallelism(1), records.chunks_tag())
-    slices = jvm.step_windows(predicted.union(scenes), step_ms, "forecast-windows")
+    visitors = jvm.keyed(jvm.side_output(predicted, records.visitors_tag()))
+    learnt = _named(visitors.process(Predict(settings, lanes), packet), "predict")
+    slices = jvm.step_windows(predicted.union(learnt, scenes), step_ms, "forecast-windows")
     forecasts = _named(slices.process(IssueForecast(rules), records.chunk_type()), "forecast")
     seen, foreseen = (jvm.side_output(each, records.groups_tag()) for each in (scenes, forecasts))
     alerts = jvm.keyed(seen.union(foreseen)).process(Alert(rules), records.chunk_type())

@@ -32,7 +32,7 @@ class Quantity:
 
 
 DISTANCE = Quantity("distance", {"m": 1, "km": 1000, "nmi": 1852})
-DURATION = Quantity("duration", {"s": 1000, "min": 60_000, "h": 3_600_000})
+DURATION = Quantity("duration", {"s": 1000, "min": 60_000, "h": 3_600_000, "d": 86_400_000})
 SPEED = Quantity("speed", {"kn": KNOT_MPS, "km/h": 1 / 3.6, "m/s": 1})
 
 

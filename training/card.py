@@ -38,10 +38,7 @@ Written by `comove train` from:
 |---|---|
 {table}
 
-The validation errors are means over times ahead drawn in different ways, so they do not compare
-the two networks. `comove evaluate` does.
-
-`auto` falls back to `kinematic` outside this area or above the top speed, and `routes` where no
+`auto` starts with these tracks in its memory. `routes` falls back to `kinematic` where no
 pattern matches. `gru` knows no place, and may be worse than `kinematic` on other traffic.
 
 **This folder holds the ids and tracks that the model learnt from.** Share it only with those who

@@ -8,10 +8,11 @@ import torch
 
 from flink_job.kernels import F32
 from flink_job.predictors.base import recent_legs
+from flink_job.predictors.bundle import FILES, Bundle
 from flink_job.predictors.gru import LEGS
 
 from .examples import Examples
-from .gru_model import GruFlp
+from .gru_model import GruFlp, export
 from .history import true_moves
 
 _EPOCH_EXAMPLES = 100_000
@@ -19,7 +20,24 @@ _MAX_EPOCHS, _PATIENCE = 20, 5
 _BATCH, _TIMES_AHEAD = 256, 6
 
 
-def fit_gru(
+def train_gru(
+    training: Examples,
+    validation: Examples,
+    model: Bundle,
+    seed: int,
+    random: np.random.Generator,
+    say: Callable[[str], None],
+) -> float:
+    """Write the model's GRU, and return its mean validation error."""
+    torch.manual_seed(seed)
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    say(f"Training the GRU on {device.upper()}: {len(training.rows):,} examples")
+    recurrent, error_m = _fit(training, validation, model.reach_s, device, random, say)
+    export(recurrent, model.folder / FILES["gru"])
+    return error_m
+
+
+def _fit(
     training: Examples,
     validation: Examples,
     reach_s: float,

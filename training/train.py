@@ -1,42 +1,32 @@
 """From report files to a model folder."""
 
-import dataclasses
 import functools
+import importlib.util
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from flink_job.alerts import probability
 from flink_job.errors import UserError
 from flink_job.output.results import OutputFolder, output_folder
-from flink_job.predictors import auto, bundle, gru, routes
-from flink_job.predictors.analogues import Analogues
-from flink_job.predictors.paths import Paths
+from flink_job.predictors import bundle
+from flink_job.predictors.bundle import FILES
+from flink_job.predictors.paths import SAMPLE_S, Paths
 from flink_job.reading import Input, read_input
 from flink_job.settings import Settings
 from flink_job.tracks.tracks import HISTORY_MS
 from flink_job.units import format_time
 
-from . import blend_model, card, gru_model
-from .blend_fit import fit_blend, refit_blend
+from . import card
 from .calibration import calibrate
 from .examples import Examples, validation_start_ms
-from .gru_fit import fit_gru
 from .history import History
 from .route_mining import Miner, mine_here, mine_routes
 from .sampling import latest, sampled
 
-_FILES = (
-    bundle.FILE_NAME,
-    auto.NETWORK_FILE,
-    auto.PATHS_FILE,
-    gru.FILE_NAME,
-    routes.FILE_NAME,
-    probability.FILE_NAME,
-    card.FILE_NAME,
-)
+_RETIRED = "blend.onnx"  # of format 1
+_FILES = (bundle.FILE_NAME, *FILES.values(), probability.FILE_NAME, card.FILE_NAME, _RETIRED)
 
 
 def train(
@@ -45,11 +35,19 @@ def train(
     settings: Settings,
     *,
     until_ms: int | None,
+    predictor: str | None = None,
     seed: int,
     on_flink: bool = False,
     overwrite: bool,
     say: Callable[[str], None],
 ) -> None:
+    """For one predictor, or for all."""
+    wanted = [predictor] if predictor else list(FILES)
+    if "gru" in wanted and not all(map(importlib.util.find_spec, ("torch", "onnxscript"))):
+        raise UserError(
+            'training gru needs torch; in comove\'s folder, run uv pip install ".[train]". '
+            "With --predictor auto, it needs none"
+        )
     if not settings.horizon_ms:
         raise UserError("--horizon must be above 0min to train a model")
     with (
@@ -60,7 +58,7 @@ def train(
         history = History.of(source.batches(until_ms=end_ms), settings)
         say(f"Read {source.rows:,} reports; learning from {len(history.points.time_ms):,}")
         miner = _flink_miner(folder, settings) if on_flink else mine_here
-        model, facts = _learn(source, history, folder.scratch, settings, seed, miner, say)
+        model, facts = _learn(source, history, folder.scratch, settings, wanted, seed, miner, say)
         card.write_card(model, history, paths, facts)
         folder.publish()
     say(f"Wrote {out}; use it with --model {out}")
@@ -71,74 +69,66 @@ def _learn(
     history: History,
     folder: Path,
     settings: Settings,
+    wanted: Sequence[str],
     seed: int,
     miner: Miner,
     say: Callable[[str], None],
 ) -> tuple[bundle.Bundle, dict[str, str]]:
     """First a whole model from the time before the validation period; then it takes in the rest."""
-    random, device = np.random.default_rng(seed), "cuda" if torch.cuda.is_available() else "cpu"
-    torch.manual_seed(seed)
+    random = np.random.default_rng(seed)
     everything, times_ms = Examples.of(history, random), history.points.time_ms
     split_ms = validation_start_ms(everything)
     training = Examples.of(history.during(0, split_ms), random)
-    validation = Examples.of(history.during(split_ms, times_ms.max() + 1), random)
     model = bundle.Bundle(
         folder,
         trained_from=format_time(times_ms.min()),
-        trained_until=format_time(split_ms),
+        trained_until=format_time(times_ms.max()),
         horizon_s=settings.horizon_ms / 1000,
         reach_s=(settings.horizon_ms + settings.max_gap_ms) / 1000,
         typical_speed_mps=training.typical_speed_mps(),
         top_speed_mps=everything.top_speed_mps(),
     )
     model.save()
+    facts = {}
+    if "gru" in wanted:
+        from .gru_fit import train_gru
 
-    say(f"Training the GRU on {device.upper()}: {len(training.rows):,} examples")
-    recurrent, gru_error_m = fit_gru(training, validation, model.reach_s, device, random, say)
-    gru_model.export(recurrent, folder / gru.FILE_NAME)
-
-    say("Training the blend of analogues")
-    earlier = sampled(training.history, model.reach_s)
-    analogues = _remember(earlier, model)
-    blend, blend_error_m = fit_blend(training, validation, analogues, device, random, say)
-    blend_model.export(blend, folder / auto.NETWORK_FILE)
-
-    say("Calibrating probabilities on the validation period")
-    _mine(earlier, model, miner)
-    period_ms = range(split_ms, int(times_ms.max()) + 1)
-    batches = functools.partial(source.batches, split_ms - HISTORY_MS, period_ms.stop)
-    cases = calibrate(batches, period_ms, settings, folder)
-
-    say("Taking in the validation period")
+        validation = Examples.of(history.during(split_ms, times_ms.max() + 1), random)
+        error_m = train_gru(training, validation, model, seed, random, say)
+        facts["`gru`"] = (
+            f"{len(training.rows):,} examples, seed {seed}; validation error {error_m:,.0f} m "
+            f"on {len(validation.rows):,} examples from {format_time(split_ms)}"
+        )
+    if len(wanted) > 1:
+        say("Calibrating probabilities on the validation period")
+        earlier = sampled(training.history, model.reach_s)
+        _remember(earlier, model)
+        _mine(earlier, model, miner)
+        period_ms = range(split_ms, int(times_ms.max()) + 1)
+        batches = functools.partial(source.batches, split_ms - HISTORY_MS, period_ms.stop)
+        facts["Probabilities"] = _fitted(settings, calibrate(batches, period_ms, settings, folder))
     paths = sampled(history, model.reach_s)
-    refit_blend(blend, everything, _remember(paths, model), random)
-    blend_model.export(blend, folder / auto.NETWORK_FILE)
-
-    say("Mining routes")
-    patterns = _mine(paths, model, miner)
-
-    model = dataclasses.replace(model, trained_until=format_time(times_ms.max()))
-    model.save()
-    share = (patterns.support > 0).sum() / (paths.support > 0).sum().clip(1)
-    return model, {
-        "Training": f"{len(training.rows):,} examples, seed {seed}",
-        "Validation": f"{len(validation.rows):,} examples, from {format_time(split_ms)}",
-        "`auto`": f"validation error {blend_error_m:,.0f} m; then trained on the whole period",
-        "`gru`": f"validation error {gru_error_m:,.0f} m",
-        "`routes`": f"its patterns are {share:.0%} of the tracks under way",
-        "Probabilities": _fitted(settings, cases),
-    }
+    if "auto" in wanted:
+        facts["`auto`"] = (
+            f"remembers {_remember(paths, model) * SAMPLE_S / 3600:,.0f} hours of track"
+        )
+    if "routes" in wanted:
+        say("Mining routes")
+        share = (_mine(paths, model, miner).support > 0).sum() / (paths.support > 0).sum().clip(1)
+        facts["`routes`"] = f"its patterns are {share:.0%} of the tracks under way"
+    return model, facts
 
 
-def _remember(paths: Paths, model: bundle.Bundle) -> Analogues:
+def _remember(paths: Paths, model: bundle.Bundle) -> int:
+    """Returns how many samples."""
     paths = latest(paths, model.reach_s)
-    paths.save(model.folder / auto.PATHS_FILE)
-    return Analogues(paths, model.typical_speed_mps, model.reach_s)
+    paths.save(model.folder / FILES["auto"])
+    return len(paths.support)
 
 
 def _mine(paths: Paths, model: bundle.Bundle, miner: Miner) -> Paths:
     patterns = mine_routes(paths, model.typical_speed_mps, model.reach_s, miner)
-    latest(patterns, model.reach_s).save(model.folder / routes.FILE_NAME)
+    latest(patterns, model.reach_s).save(model.folder / FILES["routes"])
     return patterns
 
 

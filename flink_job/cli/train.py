@@ -10,7 +10,6 @@ from flink_job.cli.options import (
     settings_from,
     time_argument,
 )
-from flink_job.errors import UserError
 from flink_job.settings.alerting import CALIBRATED
 from flink_job.settings.reading import ReadingSettings
 
@@ -22,6 +21,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="MODEL", help="folder to write")
     parser.add_argument(
         "--until", type=time_argument, metavar="TIME", help="use earlier reports only"
+    )
+    parser.add_argument(
+        "--predictor",
+        dest="only",
+        choices=("auto", "gru", "routes"),
+        help="for this one alone; auto takes seconds, and needs no torch",
     )
     parser.add_argument(
         "--seed", type=int, default=0, metavar="N", help="for all that is random (0)"
@@ -37,19 +42,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> None:
     from flink_job.cli.display import console
+    from flink_job.training.train import train
 
     settings = settings_from(options, horizon="30min")
-    try:
-        from flink_job.training.train import train
-    except ModuleNotFoundError as error:
-        raise UserError(
-            f'training needs {error.name}; in comove\'s folder, run uv pip install ".[train]"'
-        ) from None
     train(
         options.inputs,
         options.out,
         settings,
         until_ms=options.until,
+        predictor=options.only,
         seed=options.seed,
         on_flink=options.flink,
         overwrite=options.overwrite,

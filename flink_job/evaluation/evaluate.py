@@ -46,7 +46,8 @@ def evaluate(
             issued_ms = range(
                 first_ms + -first_ms % step_ms, last_ms - settings.horizon_ms + 1, step_ms
             )
-            read_from_ms = first_ms - _RUN_UP_MS - settings.min_duration_ms - settings.lag_ms
+            run_up_ms = max(_RUN_UP_MS, settings.memory_ms) + settings.min_duration_ms
+            read_from_ms = first_ms - run_up_ms - settings.lag_ms
             batches = partial(source.batches, read_from_ms, last_ms + settings.lag_ms + 1)
             tables = score(batches, field, settings, issued_ms, progress)
             if not tables["forecasts"][0]["issue_times"]:

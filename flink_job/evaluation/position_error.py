@@ -4,14 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from flink_job.evaluation.baselines import last_velocity_mps
 from flink_job.evaluation.trial import Row, Trial, quartiles, ratio
 from flink_job.geometry import arc_m, unit_vector
 from flink_job.kernels import F32, F64, kernel
-from flink_job.predictors.base import Cases
-from flink_job.units import KNOT_MPS
-
-UNDER_WAY_MPS = 2 * KNOT_MPS
+from flink_job.predictors.base import UNDER_WAY_MPS, Cases, last_velocity_mps
 
 
 class PositionError:

@@ -14,8 +14,8 @@ from flink_job.evaluation.similarity import Similarity
 from flink_job.evaluation.trial import Row, Scorer, Trial, ratio
 from flink_job.evaluation.truth import Truth
 from flink_job.predictors import Kinematic
+from flink_job.predictors.bundle import Bundle
 from flink_job.settings import Settings
-from flink_job.settings.method import PREDICTORS
 from flink_job.stages.engine import Engine
 from flink_job.tracks.reports import Reports
 
@@ -31,7 +31,10 @@ _HORIZONS_MIN = (1, 5, 10, 15, 20, 30, 45, 60)
 def contenders(settings: Settings) -> dict[str, Engine]:
     """The chosen predictor, or all that there are, and then the baselines."""
     settings = dataclasses.replace(settings, positions=True)
-    names = PREDICTORS if settings.model else ("kinematic",)
+    names = [
+        *(Bundle.open(settings.model).predictors() if settings.model else ["auto"]),
+        "kinematic",
+    ]
     plain = dataclasses.replace(settings, model=None, predictor=None, min_probability=0.0)
     return {
         **{

@@ -1,4 +1,4 @@
-"""The keyed operator that holds a shard's tracks and predicts."""
+"""The keyed operator that holds a shard's tracks."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,11 +6,19 @@ from typing import Any
 from pyflink.common import Row
 from pyflink.datastream import ProcessFunction, RuntimeContext
 
+from flink_job.memory.tiles import by_region
 from flink_job.objects.listed import read_objects
-from flink_job.operators.jvm import bytes_state
-from flink_job.operators.records import GLOBAL_KEY, KEY_BYTES, key_of, lane_prefix, observations_tag
+from flink_job.operators.records import (
+    GLOBAL_KEY,
+    KEY_BYTES,
+    key_of,
+    lane_prefix,
+    observations_tag,
+    visitors_tag,
+)
 from flink_job.operators.stepping import SteppingFunction
 from flink_job.predictors import load_predictor
+from flink_job.predictors.base import Learner
 from flink_job.settings import Settings
 from flink_job.stages.describe import describe
 from flink_job.stages.follow import follow
@@ -39,8 +47,7 @@ class Follow(SteppingFunction):
     def open(self, context: RuntimeContext) -> None:
         super().open(context)
         self._predictor = load_predictor(self.settings)
-        self._learnt = bytes_state(context, "predictor")
-        self._observations = observations_tag()
+        self._observations, self._visitors = observations_tag(), visitors_tag()
 
     def step(self, now_ms: int, parts: list[bytes], context: Any) -> Iterator[Any]:
         settings, stored = self.settings, self.state.value()
@@ -55,9 +62,13 @@ class Follow(SteppingFunction):
         )
         ended = self._input_end_ms is not None and now_ms > self._input_end_ms
         if settings.horizon_slices and len(tracks.ids) and not ended:
-            learnt = self._learnt.value()
-            self._predictor.restore(formats.decode(learnt) if learnt else None)
-            predicted = predict(tracks, now_ms, self._predictor, settings)
-            if snapshot := self._predictor.snapshot():
-                self._learnt.update(formats.encode(snapshot))
-            yield lane_prefix(self._lanes, now_ms, settings.step_ms) + formats.encode(predicted)
+            yield from self._predicted(tracks, now_ms)
+
+    def _predicted(self, tracks: Tracks, now_ms: int) -> Iterator[Any]:
+        """A predictor that learns needs all the tracks of a place, so those go to their regions."""
+        if isinstance(self._predictor, Learner):
+            for region, visitors in by_region(tracks):
+                yield self._visitors, Row(self._lanes[region], (now_ms, formats.encode(visitors)))
+        else:
+            part = predict(tracks.ids, tracks.points, now_ms, self._predictor, self.settings)
+            yield lane_prefix(self._lanes, now_ms, self.settings.step_ms) + formats.encode(part)

@@ -51,6 +51,10 @@ def observations_tag() -> OutputTag:
     return OutputTag("observations", step_row_type())
 
 
+def visitors_tag() -> OutputTag:
+    return OutputTag("visitors", step_row_type())
+
+
 def groups_tag() -> OutputTag:
     return OutputTag("groups", step_row_type())
 

@@ -1,214 +1,302 @@
-"""Analogues: past states like an object's present one, and what the blending network sees of them.
+"""What the network of `auto` sees: an object's own motion, and how its analogues went on.
 
-Everything is turned so that the object heads along the first axis, and a move is given as its
-mean velocity in units of the traffic's typical speed. So the network holds nothing of one place.
+All of it is turned so that the object heads along the real axis. A move is given as its mean
+velocity, in units of the object's own recent speed. So the network holds nothing of one place.
 """
 
 import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from flink_job.geometry import frame_at
-from flink_job.kernels import F32, F64, I32, I64, Ids, kernel
-from flink_job.predictors.paths import SAMPLE_S, Paths, abreast, seen_from
-from flink_job.predictors.search import Forest, nearest
-from flink_job.predictors.states import LAGS_S, Likeness, States, path_states
-
-
-class _View(NamedTuple):
-    own: bool
-    analogues: int
-    likeness: Likeness
-
-
-_VIEWS = (
-    _View(True, 8, Likeness(1.2, 0.4, 0.15, 0.3)),  # the object's own past
-    _View(False, 6, Likeness(1.5, 0.5, 0.2)),  # everyone's
-    _View(False, 6, Likeness(1.0, 0.35, 0.12, 2.0, 2.0)),  # everyone's at this time
+from flink_job.kernels import F32, I32, U64, Bools, kernel
+from flink_job.memory.index import SPANS_S, Index, place_at, track_key
+from flink_job.memory.lists import Lists, slot_of
+from flink_job.memory.search import (
+    ANALOGUES,
+    VIEW_STARTS,
+    Matches,
+    Queries,
+    find_analogues,
+    lateness_s,
 )
-_RADIUS, _EFFORT = 12.0, 12
-ANALOGUES = sum(view.analogues for view in _VIEWS)
-KNOTS, OWN_FEATURES, FEATURES = 16, 48, 48
+from flink_job.memory.tiles import east_on_map, map_of, on_map, tile_at
+from flink_job.predictors.states import LAGS_S, States
+
+# The times ahead that the network answers for.
+KNOTS_S = (30, 60, 120, 180, 240, 300, 360, 420, 510, 600, 720, 870, 1050, 1320, 1680, 2160)
+KNOTS = len(KNOTS_S)
+
+_COMPARED = (1, 2, 3, 5, 7)  # of `LAGS_S`
+_SHOWN = (2, 5, 9, 13)  # of `KNOTS_S`
+_SPANS = tuple(LAGS_S.index(span_s) for span_s in SPANS_S)
+_CLOCKS_S = (1800, 3600, 86_400)
 _TIDE_S = 44_714
-_SLOW = 0.15  # of the typical speed
+_SLOWEST_UNIT_MPS = 1.0
+_HALF_PACE_MPS = 0.8
+_LEAVES_M = 200
+_STEADY, _STEADY_S = 0.01, 120  # within this share of its speed, for at least so long
 
-
-def knot_times_s(reach_s: float) -> F64:
-    """The times ahead that the network answers for. Near ones lie closer together."""
-    return reach_s * (np.arange(1, KNOTS + 1) / KNOTS) ** 1.8
+# A pair is along and across. A triple is `_squashed`.
+OWN_FEATURES = np.dtype(
+    [
+        ("velocity", "f4", 2),  # over the last half minute
+        ("came", "f4", (len(LAGS_S), 2)),
+        ("came_otherwise", "f4", (len(LAGS_S), 3)),
+        ("known", "f4", 2),
+        ("legs", "f4", 2),  # how long the last two lasted
+        ("interval", "f4"),  # between its last two reports
+        ("pace", "f4"),
+        ("unit", "f4"),
+        ("traffic", "f4"),
+    ]
+)
+ANALOGUE_FEATURES = np.dtype(
+    [
+        ("present", "f4"),  # all else is 0 for one that is missing
+        ("covered", "f4"),  # the share of the knots' span for which its future is known
+        ("offset", "f4", 2),  # from the object
+        ("slower", "f4", 2),  # the object's velocity less its own
+        ("beside", "f4", 3),
+        ("came_otherwise", "f4", (len(_COMPARED), 3)),
+        ("went", "f4", (len(_SHOWN), 2)),
+        ("late", "f4", (len(_CLOCKS_S), 2)),
+        ("same_phase", "f4", 2),  # of the day and of the tide
+        ("same_days", "f4"),  # both at a weekend, or neither
+        ("age", "f4"),
+        ("interval", "f4"),
+        ("known", "f4"),
+        ("own", "f4"),
+        ("likeness", "f4"),
+        ("chosen_as", "f4", 2),
+    ]
+)
 
 
 class Evidence(NamedTuple):
     """The network's inputs."""
 
-    own: F32  # [case, feature]; the first is its speed
-    features: F32  # [case, analogue, feature]; see `_describe` for the first six
+    own: F32  # [case, feature]
+    features: F32  # [case, analogue, feature]
     along: F32  # [case, analogue, knot]: where the analogue went
     across: F32
     pace: F32  # [case, analogue, knot]: its speed there, from 0 at rest towards 1
 
 
-class Analogues:
-    def __init__(self, paths: Paths, speed_mps: float, reach_s: float) -> None:
-        self._paths, self.speed_mps, self._knots_s = paths, speed_mps, knot_times_s(reach_s)
-        self.reach_s = reach_s
-        self._path, self._times_s = paths.path_of_samples(), paths.sample_times_s()
-        step_m = np.linalg.norm(np.diff(paths.xyz_m, axis=0, append=paths.xyz_m[-1:]), axis=1)
-        self._pace = step_m / (step_m + np.float32(_SLOW * speed_mps * SAMPLE_S))
-        self._pace[paths.offsets[1:] - 1] = 0
-        samples = np.flatnonzero(paths.support)
-        states, owner = path_states(paths, samples), paths.owner[self._path[samples]]
-        self._forests = [
-            Forest.of(
-                view.likeness.keys(states, 60 * speed_mps),
-                samples,
-                owner * view.own,
-                len(paths.ids) if view.own else 1,
-            )
-            for view in _VIEWS
-        ]
+class Bearings(NamedTuple):
+    """Per case, how the network's view lies on the Earth."""
 
-    def evidence(self, ids: Ids, states: States, legs: F32, blind_s: int = 0) -> Evidence:
-        """In training, `blind_s` hides what happened within that time of each state."""
-        owners = self._paths.owners_of(ids)
-        barred_s = states.time_s[:, None] + np.array([-blind_s, blind_s])
-        matches = [
-            nearest(
-                forest,
-                view.likeness.keys(states, 60 * self.speed_mps),
-                owners if view.own else np.zeros_like(owners),
-                view.analogues,
-                _RADIUS,
-                _EFFORT,
-                self._times_s,
-                barred_s,
-            )
-            for view, forest in zip(_VIEWS, self._forests, strict=True)
-        ]
-        samples, squared = (np.hstack(each) for each in zip(*matches, strict=True))
-        paths, shape = self._paths, (len(ids), ANALOGUES)
-        out = Evidence(
-            _own_features(states, legs, self.speed_mps),
-            *(np.zeros((*shape, size), np.float32) for size in (FEATURES, KNOTS, KNOTS, KNOTS)),
-        )
-        memory = (self._path, paths.owner, paths.start_s, paths.offsets, paths.xyz_m, self._pace)
-        _describe(states, owners, samples, squared, memory, self._knots_s, self.speed_mps, out)
-        return out
+    queries: Queries
+    heading: NDArray[np.complex128]  # east + north * 1j
+    east: NDArray[np.complex128]  # on the tile's map
+
+    def take(self, rows: NDArray | slice) -> "Bearings":
+        queries = Queries._make(column[rows] for column in self.queries)
+        return Bearings(queries, self.heading[rows], self.east[rows])
+
+
+def columns(features: np.dtype, name: str) -> slice:
+    """Where a feature lies among the network's inputs."""
+    first = features.fields[name][1] // 4  # type: ignore[index]
+    return slice(first, first + features[name].itemsize // 4)
+
+
+def evidence_for(
+    index: Index, bearings: Bearings, states: States, legs: F32
+) -> tuple[Evidence, Bools]:
+    """And whether the network has anything to add to plain motion.
+
+    It has for an object at rest only if that has left from here before, and for one that has held
+    its course and speed exactly only if there is an analogue.
+    """
+    count, matches = len(legs), find_analogues(index.rows, index.lists, bearings.queries)
+    own = np.zeros((count, OWN_FEATURES.itemsize // 4), np.float32)
+    features = np.zeros((count, ANALOGUES, ANALOGUE_FEATURES.itemsize // 4), np.float32)
+    futures = np.zeros((3, count, ANALOGUES, KNOTS), np.float32)
+    steady = _describe_own(bearings, states, legs, matches.read, own.view(OWN_FEATURES)[:, 0])
+    described = features.view(ANALOGUE_FEATURES)[..., 0]
+    leaves = _describe(index.rows, index.lists, bearings, states, matches, described, futures)
+    asked = leaves | ~(bearings.queries.own_only | steady)
+    return Evidence(own, features, *futures), asked
 
 
 @kernel
-def heading_of(came_m: F32, case: int) -> tuple[float, float]:
-    """A unit vector. The older moves decide only for an object that has stopped."""
-    east = came_m[case, 1, 0] + 0.01 * came_m[case, 5, 0] + 0.001 * came_m[case, 8, 0]
-    north = came_m[case, 1, 1] + 0.01 * came_m[case, 5, 1] + 0.001 * came_m[case, 8, 1]
-    length = math.sqrt(east * east + north * north)
-    return (east / length, north / length) if length else (1.0, 0.0)
+def _came_mps(states: States, case: int, lag: int) -> complex:
+    """The mean velocity since then, or since the track began."""
+    seconds = max(min(LAGS_S[lag], states.known_s[case]), 1e-3)
+    return complex(states.came_m[case, lag, 0] / seconds, states.came_m[case, lag, 1] / seconds)
 
 
 @kernel
-def turned(heading: tuple[float, float], east: float, north: float) -> tuple[float, float]:
-    return heading[0] * east + heading[1] * north, heading[0] * north - heading[1] * east
+def _length(value: complex) -> float:
+    return math.sqrt(value.real * value.real + value.imag * value.imag)
 
 
 @kernel
-def _squashed(x: float, y: float) -> tuple[float, float, float]:
+def bearings_of(owners: U64, states: States, resting: Bools) -> Bearings:
+    count = len(owners)
+    tiles, unit_mps = np.empty(count, np.int32), np.empty(count, np.float32)
+    place, approach = np.empty(count, np.complex128), np.empty((count, len(_SPANS)), np.complex64)
+    heading, east = np.empty_like(place), np.empty_like(place)
+    for i in range(count):
+        tiles[i] = tile_at(states.lon[i], states.lat[i])
+        tile_map = map_of(tiles[i])
+        place[i] = on_map(tile_map, states.lon[i], states.lat[i])
+        east[i] = east_on_map(tile_map, states.lon[i])
+        for k, lag in enumerate(_SPANS):
+            approach[i, k] = _came_mps(states, i, lag) * east[i]
+        # The older moves decide only for an object that has slowed or stopped.
+        way = _came_mps(states, i, 1) + 0.08 * _came_mps(states, i, 5)
+        way += 0.03 * _came_mps(states, i, 8)
+        heading[i] = way * (1 / _length(way)) if _length(way) > 1e-9 else 1
+        unit_mps[i] = max(_length(_came_mps(states, i, 1)), _SLOWEST_UNIT_MPS)
+        for lag in range(2, len(LAGS_S)):
+            east_m = states.came_m[i, lag, 0] - states.came_m[i, lag - 1, 0]
+            north_m = states.came_m[i, lag, 1] - states.came_m[i, lag - 1, 1]
+            once_mps = _length(complex(east_m, north_m)) / (LAGS_S[lag] - LAGS_S[lag - 1])
+            unit_mps[i] = max(unit_mps[i], 0.8 * once_mps)
+    time_s = states.time_s.astype(np.float64)
+    queries = Queries(owners, tiles, time_s, place, approach, unit_mps, resting)
+    return Bearings(queries, heading, east)
+
+
+@kernel
+def _squashed(value: complex) -> tuple[float, float, float]:
     """A vector and its length, with small ones magnified and large ones held in bounds."""
-    length = math.sqrt(x * x + y * y)
+    length = _length(value)
     scale = 2 / (0.3 + length)
-    return x * scale, y * scale, length * scale - 1
+    return value.real * scale, value.imag * scale, length * scale - 1
 
 
 @kernel
-def _own_features(states: States, legs: F32, speed_mps: float) -> F32:
-    out = np.zeros((len(legs), OWN_FEATURES), np.float32)
+def _describe_own(
+    bearings: Bearings, states: States, legs: F32, read: I32, out: np.ndarray
+) -> Bools:
+    """Returns whether each has been steady."""
+    steady = (legs[:, -2, 2] > 0) & (states.known_s >= _STEADY_S)
     for i in range(len(out)):
-        heading, known_s = heading_of(states.came_m, i), max(states.known_s[i], 1e-3)
-        speed = math.hypot(states.came_m[i, 1, 0], states.came_m[i, 1, 1])
-        speed /= min(LAGS_S[1], known_s) * speed_mps
-        out[i, 0], out[i, 1], out[i, 2] = speed, known_s / LAGS_S[-1], 60 / (60 + known_s)
-        for k, lag_s in enumerate(LAGS_S):
-            x, y = turned(heading, states.came_m[i, k, 0], states.came_m[i, k, 1])
-            way_m, at = min(lag_s, known_s) * speed_mps, 3 + 5 * k
-            x, y = x / way_m, y / way_m
-            out[i, at], out[i, at + 1] = x, y
-            out[i, at + 2], out[i, at + 3], out[i, at + 4] = _squashed(x - speed, y)
-        # The second lag's features would only repeat the speed.
-        out[i, 8], out[i, 9] = min(legs[i, -1, 2] / 120, 3), min(legs[i, -2, 2] / 120, 3)
-        out[i, 10] = speed / (0.1 + speed)
-    return out
+        own, unit_mps, known_s = out[i], bearings.queries.unit_mps[i], states.known_s[i]
+        turn = bearings.heading[i].conjugate() * (1 / unit_mps)
+        velocity = _came_mps(states, i, 1) * turn
+        own.velocity[0], own.velocity[1] = velocity.real, velocity.imag
+        for lag in range(len(LAGS_S)):
+            came = _came_mps(states, i, lag) * turn
+            own.came[lag, 0], own.came[lag, 1] = came.real, came.imag
+            steady[i] &= _length(came - velocity) < _STEADY
+            for k, value in enumerate(_squashed(came - velocity)):
+                own.came_otherwise[lag, k] = value
+        own.known[0], own.known[1] = known_s / LAGS_S[-1], 60 / (60 + known_s)
+        own.legs[0], own.legs[1] = min(legs[i, -1, 2] / 120, 4), min(legs[i, -2, 2] / 120, 4)
+        own.interval = 30 / (30 + max(states.interval_s[i], 5))
+        speed_mps = _length(velocity) * unit_mps
+        own.pace = speed_mps / (speed_mps + _HALF_PACE_MPS)
+        own.unit, own.traffic = math.log(min(unit_mps, 40) / 6), math.log1p(read[i]) / 4
+    return steady
+
+
+@kernel
+def _abreast(
+    rows: np.ndarray, items: I32, low: int, high: int, at: int, place: complex
+) -> tuple[int, float]:
+    """The item and the time, near item `at`, at which the track comes closest to the place."""
+    best, best_s = at, rows[items[at]].time_s
+    least = _length(rows[items[at]].place - place) - 15  # one that lies still keeps its time
+    for way in (-1, 1):
+        for legs in range(4):
+            first = at + legs if way > 0 else at - 1 - legs
+            if first < low or first + 1 >= high or not rows[items[first + 1]].joined:
+                break
+            start, end = rows[items[first]], rows[items[first + 1]]
+            leg = complex(end.place - start.place)
+            share = ((place - start.place) * leg.conjugate()).real / (_length(leg) ** 2 + 1)
+            share = min(max(share, 0.0), 1.0)
+            apart = _length(start.place + leg * share - place)
+            if apart >= least:
+                break
+            best, best_s, least = first, start.time_s + share * (end.time_s - start.time_s), apart
+    return best, best_s
 
 
 @kernel
 def _describe(
+    rows: np.ndarray,
+    lists: Lists,
+    bearings: Bearings,
     states: States,
-    owners: I64,
-    samples: I32,
-    squared: F32,
-    memory: tuple[I32, I32, I64, I64, F32, F32],
-    knots_s: F64,
-    speed_mps: float,
-    out: Evidence,
-) -> None:
-    """An analogue's features begin: 1, the share of the knots' span that its future covers, its
-    offset from the object (2), and the object's velocity less its own (2). A missing one has zeros.
-    """
-    path_of, owner, start_s, offsets, xyz_m, pace_at = memory
-    _, f, along, across, pace = out
-    per_way = 1 / (knots_s * speed_mps)
-    for i in range(len(samples)):
-        heading = heading_of(states.came_m, i)
-        up, east, north = frame_at(states.lon[i], states.lat[i])
-        x0, y0 = turned(heading, east[0], north[0])
-        x1, y1 = turned(heading, east[1], north[1])
-        x2, y2 = turned(heading, east[2], north[2])
-        frame = (up, (x0, x1, x2), (y0, y1, y2))
-        for j in range(samples.shape[1]):
-            if samples[i, j] < 0:
+    matches: Matches,
+    out: np.ndarray,
+    futures: F32,
+) -> Bools:
+    """Returns whether any analogue of each case leaves the place."""
+    (slots, items, _), queries = lists, bearings.queries
+    leaves, came = np.zeros(len(out), np.bool_), np.empty(len(_COMPARED), np.complex128)
+    for i in range(len(out)):
+        unit_mps, now_s = queries.unit_mps[i], queries.time_s[i]
+        turn = (bearings.heading[i] * bearings.east[i]).conjugate() * (1 / unit_mps)
+        for k, lag in enumerate(_COMPARED):
+            came[k] = _came_mps(states, i, lag) * bearings.east[i]
+        for j in range(ANALOGUES):
+            if matches.rows[i, j] < 0:
                 continue
-            path = path_of[samples[i, j]]
-            first, last = offsets[path], offsets[path + 1] - 1
-            at = abreast(frame, xyz_m, first, last, samples[i, j])
-            x, y = seen_from(frame, xyz_m, first, last, at)
-            for k in range(KNOTS):
-                then = at + knots_s[k] * (1 / SAMPLE_S)
-                to_x, to_y = seen_from(frame, xyz_m, first, last, then)
-                pace[i, j, k] = pace_at[min(int(then), last)]
-                along[i, j, k], across[i, j, k] = (to_x - x) * per_way[k], (to_y - y) * per_way[k]
-            f[i, j, 0], f[i, j, 1] = 1, min((last - at) * SAMPLE_S / knots_s[-1], 1)
-            x_off, y_off = x / (60 * speed_mps), y / (60 * speed_mps)
-            f[i, j, 2], f[i, j, 3] = x_off / 4, y_off / 4
-            f[i, j, 6], f[i, j, 7], f[i, j, 8] = _squashed(x_off, y_off)
-            for k, lag in enumerate((2, 3, 5, 7, 8)):
+            row, seen = rows[matches.rows[i, j]], out[i, j]
+            track = slots[slot_of(slots, track_key(row.owner, queries.tile[i], row.seeded))]
+            low, high = np.int64(track.start), np.int64(track.start + track.count)
+            at, then_s = _abreast(rows, items, low, high, low + row.rank, queries.place[i])
+            start, _, _ = place_at(rows, items, low, high, at, then_s)
+            walked, short_s, leg, leg_mps, pace = at, 0.0, -1, 0j, 0.0
+            for k, knot_s in enumerate(KNOTS_S):
+                there, walked, short_s = place_at(rows, items, low, high, walked, then_s + knot_s)
+                goes_on = walked + 1 < high and rows[items[walked + 1]].joined
+                first = walked if goes_on else walked - 1
+                if first != leg:
+                    leg, one, other = first, rows[items[first]], rows[items[first + 1]]
+                    leg_mps = complex(other.place - one.place) * (1 / (other.time_s - one.time_s))
+                    pace = 1 - _HALF_PACE_MPS / (_length(leg_mps) + _HALF_PACE_MPS)
+                # Beyond its end, a track keeps its last velocity.
+                went = (there + leg_mps * short_s - start) * turn * (1 / knot_s)
+                futures[0, i, j, k], futures[1, i, j, k] = went.real, went.imag
+                futures[2, i, j, k] = pace
+            leaves[i] |= _length(rows[items[walked]].place - start) > _LEAVES_M
+            seen.present, seen.covered = 1, 1 - short_s / KNOTS_S[-1]
+            for k, knot in enumerate(_SHOWN):
+                went = complex(futures[0, i, j, knot], futures[1, i, j, knot])
+                went *= 2 / (1 + _length(went))
+                seen.went[k, 0], seen.went[k, 1] = went.real, went.imag
+            offset = (start - queries.place[i]) * turn * (1 / 60)
+            seen.offset[0], seen.offset[1] = offset.real / 4, offset.imag / 4
+            seen.beside[0], seen.beside[1], seen.beside[2] = _squashed(offset)
+            walked = at
+            for k, lag in enumerate(_COMPARED):
                 lag_s = max(min(LAGS_S[lag], states.known_s[i]), 1)
-                from_x, from_y = seen_from(frame, xyz_m, first, last, at - lag_s * (1 / SAMPLE_S))
-                dx, dy = turned(heading, states.came_m[i, lag, 0], states.came_m[i, lag, 1])
-                scale = 1 / (lag_s * speed_mps)
-                dx, dy = (dx - x + from_x) * scale, (dy - y + from_y) * scale
-                f[i, j, 9 + 3 * k], f[i, j, 10 + 3 * k], f[i, j, 11 + 3 * k] = _squashed(dx, dy)
+                there, walked, short_s = place_at(rows, items, low, high, walked, then_s - lag_s)
+                slower = (came[k] - (start - there) * (1 / max(lag_s - short_s, 1))) * turn
+                for column, value in enumerate(_squashed(slower)):
+                    seen.came_otherwise[k, column] = value
                 if k == 0:
-                    f[i, j, 4], f[i, j, 5] = dx, dy
-            for k, knot in enumerate((2, 4, 7, 10, 14)):
-                f[i, j, 24 + 2 * k], f[i, j, 25 + 2 * k] = along[i, j, knot], across[i, j, knot]
-            f[i, j, 34] = owner[path] == owners[i]
-            f[i, j, 35] = 2 / (1 + squared[i, j])
-            f[i, j, 36] = min((at - first) * SAMPLE_S / LAGS_S[-1], 1)
-            then_s = start_s[path] + (at - first) * SAMPLE_S
-            for k, period_s in enumerate((1800, 3600, 86_400)):
-                late_s = states.time_s[i] - then_s
-                late_s -= period_s * np.rint(late_s / period_s)
-                nearness = 1 / (150 + abs(late_s))
-                f[i, j, 37 + 2 * k], f[i, j, 38 + 2 * k] = late_s * nearness, 300 * nearness
-            for k, period_s in enumerate((86_400, _TIDE_S)):
-                turns = (states.time_s[i] - then_s) / period_s
-                f[i, j, 43 + k] = 4 * abs(turns - np.rint(turns)) - 1
-            f[i, j, 45] = _is_weekend(states.time_s[i], states.lon[i]) == _is_weekend(
-                int(then_s), states.lon[i]
-            )
-            f[i, j, 46], f[i, j, 47] = j < 8, j >= 14
+                    seen.slower[0], seen.slower[1] = slower.real, slower.imag
+            seen.known = 1 - short_s / LAGS_S[_COMPARED[-1]]
+            seen.interval = 60 / (60 + row.time_s - rows[items[low + row.rank - 1]].time_s)
+            seen.own = row.owner == queries.owner[i]
+            seen.likeness = 2 / (1 + matches.unlikeness[i, j])
+            seen.chosen_as[0], seen.chosen_as[1] = j < VIEW_STARTS[1], j >= VIEW_STARTS[2]
+            _describe_times(now_s, then_s, states.lon[i], seen)
+    return leaves
 
 
 @kernel
-def _is_weekend(time_s: int, lon: float) -> bool:
+def _describe_times(now_s: float, then_s: float, lon: float, seen: np.record) -> None:
+    for k, period_s in enumerate(_CLOCKS_S):
+        late_s = lateness_s(now_s - then_s, period_s)
+        nearness = 1 / (150 + abs(late_s))
+        seen.late[k, 0], seen.late[k, 1] = late_s * nearness, 300 * nearness
+    for k, period_s in enumerate((86_400, _TIDE_S)):
+        seen.same_phase[k] = 1 - 4 * abs(lateness_s(now_s - then_s, period_s)) / period_s
+    seen.same_days = _is_weekend(now_s, lon) == _is_weekend(then_s, lon)
+    seen.age = 1 - 7200 / (3600 + abs(now_s - then_s))
+
+
+@kernel
+def _is_weekend(time_s: float, lon: float) -> bool:
     """By the sun, since the time zone is not known. Day 0 was a Thursday."""
-    return 2 <= (time_s + int(lon * 240)) // 86_400 % 7 <= 3
+    return 2 <= int(time_s + lon * 240) // 86_400 % 7 <= 3

@@ -1,78 +1,215 @@
-"""`auto`: a network blends what like objects did here before with the object's own motion."""
+"""`auto`: a network blends what objects did here before with the object's own motion."""
+
+from collections.abc import Iterable, Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
-from flink_job.kernels import F32, F64, kernel
-from flink_job.predictors.analogues import Analogues, heading_of, knot_times_s
-from flink_job.predictors.base import Cases, Prediction, Predictor, recent_legs
-from flink_job.predictors.bundle import Bundle
+from flink_job.arrays import id_digests
+from flink_job.kernels import F32, I64, U8, U64, Bools, kernel
+from flink_job.memory.index import Samples
+from flink_job.memory.search import may_have_analogues
+from flink_job.memory.store import Memory, Piece
+from flink_job.memory.tiles import Visitors
+from flink_job.predictors.analogues import KNOTS, KNOTS_S, Evidence, bearings_of, evidence_for
+from flink_job.predictors.base import (
+    UNDER_WAY_MPS,
+    Cases,
+    Learner,
+    Learning,
+    Prediction,
+    last_velocity_mps,
+    recent_legs,
+)
+from flink_job.predictors.bundle import FILES, Bundle, bundled
+from flink_job.predictors.checks import (
+    AT_REST,
+    KINEMATIC,
+    NETWORK,
+    RECKONED,
+    SAID,
+    SLOW,
+    UNDER_WAY,
+    Checks,
+    chosen_to_check,
+)
 from flink_job.predictors.kinematic import damped_moves
 from flink_job.predictors.network import Network
 from flink_job.predictors.paths import Paths
+from flink_job.predictors.seed import seeds_of
 from flink_job.predictors.states import track_states
+from flink_job.settings import Settings
 
-NETWORK_FILE, PATHS_FILE = "blend.onnx", "tracks.npz"
-_MARGIN_S = 300  # the area reaches this far, at the typical speed, beyond all that was seen
-_NEAR_S = 120  # a guess at when `kinematic` is as likely wrong as right
+NETWORK_FILE = "general/network.onnx"
 _CHUNK = 256  # cases whose evidence stays in the CPU's cache
+_DAY_MS = 86_400_000
+_KNOTS_S = np.tile(np.array(KNOTS_S, np.float32), (_CHUNK, 1))
+_NEAR_S = 90  # an error within this much travel is near
+_STEADY_MISS = -2.0  # the log of its likely error, as a share of the way
 
 
-class Auto(Predictor):
-    def __init__(self, bundle: Bundle) -> None:
-        self._bundle, self._network = bundle, Network(bundle.folder / NETWORK_FILE)
-        self._paths = Paths.load(bundle.folder / PATHS_FILE)
-        xyz_m, margin_m = self._paths.xyz_m, _MARGIN_S * bundle.typical_speed_mps
-        self._low_m = np.array([axis.min(initial=np.inf) - margin_m for axis in xyz_m.T])
-        self._high_m = np.array([axis.max(initial=-np.inf) + margin_m for axis in xyz_m.T])
-        self._knots_s = knot_times_s(bundle.reach_s)
-        self._analogues: Analogues | None = None
-        self.description = f"auto on {self._network.device}"
+class Auto(Learner):
+    def __init__(
+        self, settings: Settings, network: Network, seeds: Mapping[int, Samples], memory: Memory
+    ) -> None:
+        self._settings, self._network, self._seeds = settings, network, seeds
+        self._memory, self._checks, self._checks_changed = memory, Checks.none(), False
+        self.description = f"auto on {network.device}"
+
+    @staticmethod
+    def load(settings: Settings) -> "Auto":
+        seeds = {}
+        if settings.model:
+            seeds = seeds_of(Paths.load(Bundle.open(settings.model).folder / FILES["auto"]))
+        return Auto(settings, Network(bundled(NETWORK_FILE)), seeds, Memory(settings))
+
+    def for_region(self, region: int, stored: Iterable[tuple] = ()) -> "Auto":
+        stored = list(stored)
+        pieces = (each for each in stored if isinstance(each, Piece))
+        memory = Memory(self._settings, self._seeds.get(region), pieces)
+        other = Auto(self._settings, self._network, self._seeds, memory)
+        other._checks = next((each for each in stored if isinstance(each, Checks)), other._checks)
+        return other
+
+    def update(self, visitors: Visitors, now_ms: int) -> None:
+        self.forget(now_ms)
+        points, owners = visitors.points, id_digests(visitors.ids)
+        order = np.lexsort((visitors.tile, owners))  # the same however the shards brought them
+        self._checks = self._checks.judged(owners, order, points, now_ms, self._settings.max_gap_ms)
+        self._checks_changed = True
+        states = track_states(points, points.offsets[1:] - 1)
+        active = (states.known_s > 0) & ~states.resting()
+        self._memory.remember(visitors, owners, order[active[order]], now_ms)
+
+    def forget(self, now_ms: int) -> int | None:
+        self._memory.forget(now_ms)
+        # The checks hold a few positions, and after a long silence say nothing of the present.
+        stale_ms = (self._checks.latest_ms // _DAY_MS + 1) * _DAY_MS + self._settings.memory_ms
+        if self._checks.latest_ms and stale_ms <= now_ms:
+            self._checks, self._checks_changed = Checks.none(), True
+        dues_ms = (self._memory.expires_ms, self._checks.latest_ms and stale_ms)
+        return min(filter(None, dues_ms), default=None)
+
+    def changes(self) -> dict[str, tuple | None]:
+        changes: dict[str, tuple | None] = {
+            str(since_ms): piece for since_ms, piece in self._memory.take_changes().items()
+        }
+        if self._checks_changed:
+            changes["checks"] = self._checks if self._checks.latest_ms else None
+        self._checks_changed = False
+        return changes
+
+    def learning(self) -> Learning:
+        return Learning(self._memory.reports, *self._checks.recent_errors_m())
 
     def predict(self, cases: Cases, ahead_s: F32) -> Prediction:
-        bundle, states = self._bundle, track_states(cases.points, cases.last)
-        legs = recent_legs(cases.points, cases.last, 2)
-        moves_m = damped_moves(legs, ahead_s)
-        applies = ((states.xyz_m >= self._low_m) & (states.xyz_m <= self._high_m)).all(axis=1)
-        applies &= (states.known_s > 0) & (states.speed_mps() <= bundle.top_speed_mps)
-        applies &= ahead_s.max(axis=1, initial=0) <= bundle.reach_s
-        resting = states.resting()
-        moves_m[applies & resting] = 0
-        wanted, chances = np.flatnonzero(applies & ~resting), np.ones_like(moves_m)
-        chances[~applies, :, 1] = _NEAR_S / (_NEAR_S + ahead_s[~applies])
-        chunks = [wanted[start : start + _CHUNK] for start in range(0, len(wanted), _CHUNK)]
-        if self._analogues is None:
-            # The first call builds the index and loads every kernel, so that no later one stalls.
-            self._analogues = Analogues(self._paths, bundle.typical_speed_mps, bundle.reach_s)
-            chunks.append(wanted[:0])
-        for rows in chunks:
-            some = states.take(rows)
-            evidence = self._analogues.evidence(cases.ids[rows], some, legs[rows])
-            answers = self._network(**evidence._asdict())
-            moves, chances[rows] = _between_knots(
-                answers, some.came_m, self._knots_s, ahead_s[rows]
+        ids, last, points = cases
+        owners, shares, time_ms = id_digests(ids), self._checks.shares(), points.time_ms[last]
+        velocity_mps, known = last_velocity_mps(points, last), points.joined[last]
+        motion = np.where(np.hypot(*velocity_mps.T) < UNDER_WAY_MPS, SLOW, UNDER_WAY).astype(
+            np.uint8
+        )
+        fresh = known & (time_ms > self._checks.latest_ms - self._settings.step_ms)
+        checked = chosen_to_check(owners, time_ms, motion, fresh)
+        noted_m = np.empty((len(checked), 4, KNOTS, 2), np.float32)
+        moves_m, chances = np.empty((2, *ahead_s.shape, 2), np.float32)
+        for start in range(0, len(ids), _CHUNK):
+            some = slice(start, start + _CHUNK)
+            ways_m, odds = self._ways(
+                cases.take(some), owners[some], velocity_mps[some], motion[some], shares
             )
-            moves_m[rows] = moves * np.float32(bundle.typical_speed_mps)
-        return Prediction.single(moves_m, ~applies, chances)
+            _between_knots(ways_m, odds, ahead_s[some], moves_m[some], chances[some])
+            here = checked // _CHUNK == start // _CHUNK
+            noted_m[here] = ways_m[checked[here] - start]
+        if self._checks.latest_ms and len(checked):
+            lon_lat = np.column_stack((points.lon[last[checked]], points.lat[last[checked]]))
+            facts = (owners[checked], time_ms[checked], motion[checked], lon_lat, noted_m)
+            self._checks = self._checks.expecting(*facts)
+        return Prediction.single(moves_m, ~known, chances)
+
+    def _ways(
+        self, cases: Cases, owners: U64, velocity_mps: F32, motion: U8, shares: F32
+    ) -> tuple[F32, F32]:
+        """Moves as `Checks` takes them, and the network's [case, knot, going on and miss].
+
+        It corrects `motion` for the objects at rest.
+        """
+        states, legs = (
+            track_states(cases.points, cases.last),
+            recent_legs(cases.points, cases.last, 2),
+        )
+        resting, index = states.resting(), self._memory.index
+        motion[resting] = AT_REST
+        ways_m, odds = _plain_ways(damped_moves(legs, _KNOTS_S[: len(legs)]), velocity_mps, resting)
+        bearings = bearings_of(owners, states, resting)
+        rows = np.flatnonzero(
+            (states.known_s > 0) & may_have_analogues(index.lists, bearings.queries)
+        )
+        if len(rows) < len(owners):
+            bearings, states, legs = bearings.take(rows), states.take(rows), legs[rows]
+        evidence, asked = evidence_for(index, bearings, states, legs)
+        if asked.any():
+            if not asked.all():
+                evidence = Evidence._make(each[asked] for each in evidence)
+            answers = self._network(**evidence._asdict())
+            turn_mps = (bearings.heading * bearings.queries.unit_mps)[asked]
+            _mix_in(answers, turn_mps, rows[asked], motion, shares, ways_m, odds)
+        return ways_m, odds
 
 
 @kernel
-def _between_knots(answers: F32, came_m: F32, knots_s: F64, ahead_s: F32) -> tuple[F32, F32]:
-    """Moves east and north in seconds at the typical speed, and the chances of a `Prediction`."""
-    moves = np.empty((len(ahead_s), ahead_s.shape[1], 2), np.float32)
-    chances = np.empty_like(moves)
+def _plain_ways(kinematic_m: F32, velocity_mps: F32, resting: Bools) -> tuple[F32, F32]:
+    """What holds for the objects that the network is not asked about."""
+    ways_m = np.zeros((len(resting), 4, KNOTS, 2), np.float32)
+    odds = np.empty((len(resting), KNOTS, 2), np.float32)
+    for i in range(len(resting)):
+        for k, knot_s in enumerate(KNOTS_S):
+            odds[i, k, 0], odds[i, k, 1] = 9, -9 if resting[i] else _STEADY_MISS
+            for axis in range(0 if resting[i] else 2):
+                for way in (NETWORK, KINEMATIC, SAID):
+                    ways_m[i, way, k, axis] = kinematic_m[i, k, axis]
+                ways_m[i, RECKONED, k, axis] = velocity_mps[i, axis] * knot_s
+    return ways_m, odds
+
+
+@kernel
+def _mix_in(
+    answers: F32,
+    turn_mps: NDArray[np.complex128],
+    rows: I64,
+    motion: U8,
+    shares: F32,
+    ways_m: F32,
+    odds: F32,
+) -> None:
+    for asked, i in enumerate(rows):
+        for k, knot_s in enumerate(KNOTS_S):
+            move = complex(answers[asked, k, 0], answers[asked, k, 1]) * turn_mps[asked] * knot_s
+            ways_m[i, NETWORK, k, 0], ways_m[i, NETWORK, k, 1] = move.real, move.imag
+            odds[i, k, 0], odds[i, k, 1] = answers[asked, k, 2], answers[asked, k, 3]
+            for axis in range(2):
+                ways_m[i, SAID, k, axis] = 0
+                for way in range(SAID):
+                    ways_m[i, SAID, k, axis] += shares[motion[i], k, way] * ways_m[i, way, k, axis]
+
+
+@kernel
+def _between_knots(ways_m: F32, odds: F32, ahead_s: F32, moves_m: F32, chances: F32) -> None:
+    """Fill in a `Prediction`. Beyond the last knot, an object keeps its velocity."""
     for i in range(len(ahead_s)):
-        east, north = heading_of(came_m, i)
         for j in range(ahead_s.shape[1]):
-            k = 0
-            while k < len(knots_s) - 1 and knots_s[k] < ahead_s[i, j]:
+            k, wanted_s = 0, ahead_s[i, j]
+            while k < KNOTS - 1 and KNOTS_S[k] < wanted_s:
                 k += 1
-            since_s = knots_s[k - 1] if k else 0.0
-            share = (ahead_s[i, j] - since_s) / (knots_s[k] - since_s)
-            early_s, late_s = (1 - share) * since_s, share * knots_s[k]
-            x = early_s * answers[i, k - 1, 0] + late_s * answers[i, k, 0]
-            y = early_s * answers[i, k - 1, 1] + late_s * answers[i, k, 1]
-            moves[i, j, 0], moves[i, j, 1] = x * east - y * north, x * north + y * east
-            for which in range(2):
-                early, late = answers[i, max(k - 1, 0), 2 + which], answers[i, k, 2 + which]
-                chances[i, j, which] = 1 / (1 + np.exp(np.float32(-early - share * (late - early))))
-    return moves, chances
+            before, since_s = max(k - 1, 0), KNOTS_S[k - 1] if k else 0
+            share = (wanted_s - since_s) / (KNOTS_S[k] - since_s)
+            for axis in range(2):
+                early_m = ways_m[i, SAID, before, axis] if k else 0
+                moves_m[i, j, axis] = early_m + share * (ways_m[i, SAID, k, axis] - early_m)
+            share = min(share, 1)
+            going = odds[i, before, 0] + share * (odds[i, k, 0] - odds[i, before, 0])
+            miss = odds[i, before, 1] + share * (odds[i, k, 1] - odds[i, before, 1])
+            chances[i, j, 0] = 1 / (1 + np.exp(np.float32(-going)))
+            chances[i, j, 1] = 1 - np.exp(
+                np.float32(-_NEAR_S / wanted_s) * np.exp(np.float32(-miss))
+            )

@@ -1,15 +1,19 @@
 """The one interface that every predictor has: recent tracks and wanted times in, moves out."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from flink_job.geometry import frame_at, to_frame
-from flink_job.kernels import F32, F64, I64, Bools, Ids, kernel
+from flink_job.kernels import F32, I64, Bools, Ids, kernel
+from flink_job.memory.tiles import Visitors
 from flink_job.tracks.tracks import Points, Tracks, history_start
+from flink_job.units import KNOT_MPS
 
+UNDER_WAY_MPS = 2 * KNOT_MPS  # errors are measured on objects this fast
 MIN_LEG_MS = 30_000  # over less time, the noise of a position fix drowns the motion
 
 
@@ -51,17 +55,8 @@ class Prediction(NamedTuple):
         return np.ascontiguousarray(self.futures_m[:, 0])
 
 
-class Snapshot(NamedTuple):
-    """What a predictor has learnt from the stream."""
-
-    values: F64
-
-
 class Predictor(ABC):
-    """At each step it gets `update` and then `predict`.
-
-    A case's answer must not depend on the other cases of its batch.
-    """
+    """A case's answer must not depend on the other cases of its batch."""
 
     description: str  # its name and where it runs, for the user
 
@@ -69,14 +64,52 @@ class Predictor(ABC):
     def predict(self, cases: Cases, ahead_s: F32) -> Prediction:
         """`ahead_s[case, time]` counts from the case's last report."""
 
-    def update(self, tracks: Tracks, now_ms: int) -> None:  # noqa: B027 (most learn nothing)
-        """Learn from the reports that these tracks have gained in this step."""
 
-    def snapshot(self) -> Snapshot | None:
-        return None
+class Learning(NamedTuple):
+    """How a `Learner` is doing. Those of several regions add up."""
 
-    def restore(self, snapshot: Snapshot | None) -> None:  # noqa: B027
-        """Know just what it knew at that snapshot or, without one, at its start."""
+    remembered: int = 0  # reports
+    checked: float = 0.0  # recent forecasts that the stream has judged; older ones count less
+    error_m: float = 0.0  # summed over those
+    reckoned_error_m: float = 0.0  # dead reckoning's
+
+
+class Learner(Predictor):
+    """It learns from the stream, in each region on its own.
+
+    At each step at which its region has visitors, it gets `update` and then `predict`.
+    """
+
+    @abstractmethod
+    def for_region(self, region: int, stored: Iterable[tuple] = ()) -> "Learner":
+        """Another like it, which knows what the latest value of each name in `changes` says."""
+
+    @abstractmethod
+    def update(self, visitors: Visitors, now_ms: int) -> None: ...
+
+    @abstractmethod
+    def forget(self, now_ms: int) -> int | None:
+        """Drop what is too old, as `update` would. Returns when more is due, if any is left."""
+
+    @abstractmethod
+    def changes(self) -> dict[str, tuple | None]:
+        """The parts of its state that have changed since the last call; None for dropped ones."""
+
+    @abstractmethod
+    def learning(self) -> Learning: ...
+
+
+@kernel
+def last_velocity_mps(points: Points, last: I64) -> F32:
+    """Between each case's last two reports: what dead reckoning goes by."""
+    velocity = np.zeros((len(last), 2), np.float32)
+    for i, row in enumerate(last):
+        if points.joined[row]:
+            frame = frame_at(points.lon[row], points.lat[row])
+            east, north = to_frame(frame, points.lon[row - 1], points.lat[row - 1])
+            seconds = (points.time_ms[row] - points.time_ms[row - 1]) / 1000
+            velocity[i, 0], velocity[i, 1] = -east / seconds, -north / seconds
+    return velocity
 
 
 @kernel

@@ -9,6 +9,11 @@ from flink_job.errors import UserError
 
 FORMAT = 1
 FILE_NAME = "model.json"
+FILES = {"auto": "tracks.npz", "gru": "gru.onnx", "routes": "routes.npz"}
+
+
+def bundled(name: str) -> Path:
+    return Path(str(importlib.resources.files("flink_job.models")), name)
 
 
 @dataclass(frozen=True)
@@ -26,7 +31,7 @@ class Bundle:
         """`model` is a folder, or `harbour` for the bundled one."""
         folder = Path(model)
         if model == "harbour":
-            folder = Path(str(importlib.resources.files("flink_job.models")), model)
+            folder = bundled(model)
         try:
             facts = json.loads((folder / FILE_NAME).read_text(encoding="utf-8"))
             if facts.pop("format") > FORMAT:
@@ -39,6 +44,9 @@ class Bundle:
             ) from None
         except (ValueError, KeyError, TypeError, AttributeError):
             raise UserError(f"{folder / FILE_NAME} is damaged; train the model again") from None
+
+    def predictors(self) -> list[str]:
+        return [name for name, file in FILES.items() if (self.folder / file).exists()]
 
     def save(self) -> None:
         facts = {"format": FORMAT, **asdict(self)}

@@ -4,18 +4,17 @@ import numpy as np
 
 from flink_job.kernels import F32, Bools
 from flink_job.predictors.base import Cases, Prediction, Predictor, recent_legs
-from flink_job.predictors.bundle import Bundle
+from flink_job.predictors.bundle import FILES, Bundle
 from flink_job.predictors.kinematic import damped_moves
 from flink_job.predictors.network import Network
 
 LEGS = 6
-FILE_NAME = "gru.onnx"
 _STILL_MPS = 0.1
 
 
 class Gru(Predictor):
     def __init__(self, bundle: Bundle) -> None:
-        self._network = Network(bundle.folder / FILE_NAME)
+        self._network = Network(bundle.folder / FILES["gru"])
         self._top_speed_mps = bundle.top_speed_mps
         self._reach_s = bundle.reach_s
         self.description = f"gru on {self._network.device}"

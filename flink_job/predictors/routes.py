@@ -7,13 +7,12 @@ import numpy as np
 from flink_job.geometry import frame_at
 from flink_job.kernels import F32, I32, I64, kernel
 from flink_job.predictors.base import Cases, Prediction, Predictor, recent_legs
-from flink_job.predictors.bundle import Bundle
+from flink_job.predictors.bundle import FILES, Bundle
 from flink_job.predictors.kinematic import damped_moves
 from flink_job.predictors.paths import SAMPLE_S, Paths, abreast, seen_from
 from flink_job.predictors.search import Forest, Matches, nearest
 from flink_job.predictors.states import Likeness, States, path_states, track_states
 
-FILE_NAME = "routes.npz"
 _LIKENESS = Likeness(1.2, 0.4, 0.15)
 _OWN_RADIUS, _RADIUS = 0.8, 4.0
 _MATCHES, _EFFORT = 6, 12
@@ -24,7 +23,7 @@ class Routes(Predictor):
     description = "routes"
 
     def __init__(self, bundle: Bundle) -> None:
-        self._paths = Paths.load(bundle.folder / FILE_NAME)
+        self._paths = Paths.load(bundle.folder / FILES["routes"])
         self._path = self._paths.path_of_samples()
         self._minute_m, self._reach_s = 60 * bundle.typical_speed_mps, bundle.reach_s
 
@@ -44,14 +43,12 @@ class Routes(Predictor):
         keys, resting = _LIKENESS.keys(states, self._minute_m), states.resting()
         moves_m[resting] = 0
         usable = (states.known_s > 0) & (ahead_s.max(axis=1, initial=0) <= self._reach_s)
-        unmatched, never = usable & ~resting, np.zeros((len(keys), 2), np.int64)
+        unmatched = usable & ~resting
         turns = ((paths.owners_of(cases.ids), _OWN_RADIUS), (np.zeros(len(keys), int), _RADIUS))
         memory = (self._path, paths.offsets, paths.xyz_m, paths.support)
         for forest, (groups, radius) in zip(self._forests, turns, strict=True):
             groups = np.where(unmatched, groups, -1)
-            matches = nearest(
-                forest, keys, groups, _MATCHES, radius, _EFFORT, np.empty(0, np.int64), never
-            )
+            matches = nearest(forest, keys, groups, _MATCHES, radius, _EFFORT)
             _follow(states, matches, memory, self._reach_s, ahead_s, moves_m)
             unmatched &= matches.samples[:, 0] < 0
         return Prediction.single(moves_m, unmatched | ~usable)

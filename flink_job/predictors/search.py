@@ -128,13 +128,11 @@ def nearest(
     count: int,
     radius: float,
     effort: int,
-    times_s: I64,
-    barred_s: I64,
 ) -> Matches:
     """The nearest samples of `count` different stretches, within `radius`.
 
     A query searches the tree of its group, or none at -1. It opens at most `effort` leaves, the
-    nearest first, and passes over samples whose time lies between its two `barred_s`.
+    nearest first.
     """
     root, axes, child, cuts, keys, samples = forest
     found = np.full((len(queries), count), -1, np.int32)
@@ -174,10 +172,6 @@ def nearest(
             for place in range(_LEAF):
                 distance, sample = sums[place], samples[leaf, place]
                 if distance >= worst:
-                    continue
-                if barred_s[q, 0] < barred_s[q, 1] and (
-                    barred_s[q, 0] <= times_s[sample] < barred_s[q, 1]
-                ):
                     continue
                 rank = 0
                 while rank < count - 1 and found[q, rank] // STRETCH != sample // STRETCH:

@@ -1,6 +1,5 @@
 """Where an object is and where it has just been, in a form that can be compared with others."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +21,7 @@ class States(NamedTuple):
     xyz_m: F32
     came_m: F32  # [state, lag, east and north]: the move since then, or since the track began
     known_s: F32  # how far back the track goes
+    interval_s: F32  # since the report before
 
     def take(self, rows: NDArray | slice) -> "States":
         return States._make(column[rows] for column in self)
@@ -54,6 +54,7 @@ def _blank(count: int) -> States:
         np.empty((count, 3), np.float32),
         np.empty((count, len(LAGS_S), 2), np.float32),
         np.empty(count, np.float32),
+        np.empty(count, np.float32),
     )
 
 
@@ -66,6 +67,7 @@ def track_states(points: Points, last: I64) -> States:
         out.time_s[i], out.lon[i], out.lat[i] = time_ms[end] // 1000, lon[end], lat[end]
         out.xyz_m[i, 0], out.xyz_m[i, 1], out.xyz_m[i, 2] = in_metres(frame[0])
         out.known_s[i] = (time_ms[end] - time_ms[first]) / 1000
+        out.interval_s[i] = (time_ms[end] - time_ms[max(end - 1, first)]) / 1000
         row, early, late = end, (0.0, 0.0), (0.0, 0.0)
         for k, lag_s in enumerate(LAGS_S):
             then_ms, was = max(time_ms[end] - lag_s * 1000, time_ms[first]), row
@@ -93,7 +95,7 @@ def _path_states(start_s: I64, offsets: I64, xyz_m: F32, samples: I64) -> States
             path += 1
         first = offsets[path]
         out.time_s[i] = start_s[path] + (at - first) * SAMPLE_S
-        out.known_s[i] = min((at - first) * SAMPLE_S, LAGS_S[-1])
+        out.known_s[i], out.interval_s[i] = min((at - first) * SAMPLE_S, LAGS_S[-1]), SAMPLE_S
         out.xyz_m[i, 0], out.xyz_m[i, 1], out.xyz_m[i, 2] = xyz_m[at, 0], xyz_m[at, 1], xyz_m[at, 2]
         point = np.float64(xyz_m[at, 0]), np.float64(xyz_m[at, 1]), np.float64(xyz_m[at, 2])
         out.lon[i], out.lat[i] = lon_lat(point)
@@ -106,16 +108,11 @@ def _path_states(start_s: I64, offsets: I64, xyz_m: F32, samples: I64) -> States
 
 
 class Likeness(NamedTuple):
-    """What counts when states are compared, besides the place. A distance of 1 is a minute's way.
-
-    Timetables repeat by the hour and by the day, so the clock can count too.
-    """
+    """What counts when states are compared, besides the place. 1 is a minute's way."""
 
     last_minute: float
     last_4_minutes: float
     last_10_minutes: float
-    time_of_hour: float = 0.0
-    time_of_day: float = 0.0
 
     def keys(self, states: States, minute_m: float) -> F32:
         """Points whose Euclidean distances are those between the states."""
@@ -124,17 +121,11 @@ class Likeness(NamedTuple):
 
 @kernel
 def _keys(states: States, weights: Likeness, minute_m: float) -> F32:
-    clocks = 2 if weights.time_of_day else 1 if weights.time_of_hour else 0
-    keys = np.empty((len(states.lon), 9 + 2 * clocks), np.float32)
+    keys = np.empty((len(states.lon), 9), np.float32)
     for i in range(len(keys)):
         for axis in range(3):
             keys[i, axis] = states.xyz_m[i, axis] / minute_m
         for k, lag in enumerate((2, 5, 7)):
             for axis in range(2):
                 keys[i, 3 + 2 * k + axis] = states.came_m[i, lag, axis] * weights[k] / minute_m
-        for k in range(clocks):
-            period_s = 86_400 if k else 3600
-            angle = 2 * math.pi * (states.time_s[i] % period_s) / period_s
-            keys[i, 9 + 2 * k] = weights[3 + k] * math.cos(angle)
-            keys[i, 10 + 2 * k] = weights[3 + k] * math.sin(angle)
     return keys

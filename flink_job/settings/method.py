@@ -54,7 +54,16 @@ class MethodSettings:
         None, "model", Form("DIR|harbour", str), "trained model; harbour is the bundled one"
     )
     predictor: str | None = setting(
-        None, "predictor", choice(*PREDICTORS), "default: auto with a model, else kinematic"
+        None, "predictor", choice(*PREDICTORS), "how positions are predicted; default: auto"
+    )
+    memory_ms: int = setting(
+        30 * 86_400_000,
+        "memory",
+        DURATION_FORM,
+        "how long auto remembers tracks; 0d: not",
+    )
+    memory_size: int = setting(
+        500_000, "memory-size", number(int, 100, 20_000_000), "most reports that a region remembers"
     )
     positions: bool = setting(False, "positions", SWITCH, "write every predicted position")
     tracks: bool = setting(True, "tracks", SWITCH, "write tracks for a map")
@@ -84,7 +93,7 @@ class MethodSettings:
             )
         if self.min_age >= 2**30:
             raise UserError("--min-duration is too long for this --step")
-        if self.predictor not in (None, "kinematic") and self.model is None:
+        if self.predictor in ("gru", "routes") and self.model is None:
             raise UserError(f"--predictor {self.predictor} needs --model DIR or --model harbour")
 
     @property

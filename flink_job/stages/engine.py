@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 from flink_job.alerts.groups import Groups
 from flink_job.clusters.scene import Scene
+from flink_job.memory.tiles import by_region
 from flink_job.objects.listed import read_objects
 from flink_job.predictors import load_predictor
-from flink_job.predictors.base import Predictor
+from flink_job.predictors.base import Learner, Predictor
 from flink_job.settings import Settings
 from flink_job.stages.alert import AlertChanges, AlertRules, Ledger, ObservedGroups
 from flink_job.stages.describe import describe
 from flink_job.stages.follow import follow
 from flink_job.stages.forecast import Forecast, forecast, gathered
 from flink_job.stages.observe import Observed, ObservedScene, observe
-from flink_job.stages.predict import Predicted, predict
+from flink_job.stages.predict import Predicted, learn_and_predict, predict
 from flink_job.tracks.reports import Reports, step_of
 from flink_job.tracks.tracks import Tracks
 
@@ -38,6 +39,7 @@ class Engine:
         self._listed = read_objects(settings)
         self.tracks, self.observed, self.ledger = Tracks.none(), ObservedScene.none(), Ledger.none()
         self._now_ms: int | None = None
+        self._regions: dict[int, Learner] = {}
 
     def run(self, batches: Iterable[Reports]) -> Iterator[Step]:
         """Every step of a bounded input whose batches follow each other in time."""
@@ -95,5 +97,13 @@ class Engine:
         return Step(observed, issued, changes)
 
     def _predicted(self, now_ms: int) -> tuple[Scene, Predicted]:
-        part = predict(self.tracks, now_ms, self.predictor, self.settings)
-        return gathered(self.observed.scene, [part])
+        tracks, predictor, settings = self.tracks, self.predictor, self.settings
+        if not isinstance(predictor, Learner):
+            part = predict(tracks.ids, tracks.points, now_ms, predictor, settings)
+            return gathered(self.observed.scene, [part])
+        parts = []
+        for region, visitors in by_region(tracks):
+            if region not in self._regions:
+                self._regions[region] = predictor.for_region(region)
+            parts.append(learn_and_predict(visitors, now_ms, self._regions[region], settings))
+        return gathered(self.observed.scene, list(filter(None, parts)))

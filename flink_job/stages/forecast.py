@@ -1,5 +1,6 @@
 """Walk the observed scene over the predicted slices, up to the horizon."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from flink_job.alerts.traits import cluster_traits
 from flink_job.clusters.identity import Named
 from flink_job.clusters.scene import Scene, Slice, advance
 from flink_job.kernels import F64, I64
+from flink_job.predictors.base import Learning
 from flink_job.settings import Settings
 from flink_job.stages.predict import Predicted
 from flink_job.tracks.alignment import Positions
@@ -50,6 +52,7 @@ def gathered(scene: Scene, parts: Sequence[Predicted]) -> tuple[Scene, Predicted
         miss_chance,
         sum(part.predictions for part in parts),
         sum(part.fallbacks for part in parts),
+        Learning._make(map(math.fsum, zip(*(part.learning for part in parts), strict=True))),
     )
 
 

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from flink_job.kernels import F32, I64, U8, Ids, kernel
-from flink_job.predictors.base import Cases, Predictor
+from flink_job.memory.tiles import Visitors
+from flink_job.predictors.base import Cases, Learner, Learning, Predictor
 from flink_job.settings import Settings
 from flink_job.tracks.alignment import Positions, add_predictions, align
-from flink_job.tracks.tracks import Tracks
+from flink_job.tracks.tracks import Points
 
 _UNDER_WAY = 0.62  # a cluster needs all its members, so an even chance would forecast too many
 
@@ -26,21 +27,36 @@ class Predicted(NamedTuple):
     miss_chance: U8  # [slice, object]: from 0 to 255, the predictor's chance of being wrong
     predictions: int
     fallbacks: int
+    learning: Learning = Learning()
 
 
-def predict(tracks: Tracks, now_ms: int, predictor: Predictor, settings: Settings) -> Predicted:
-    """Call with the tracks that `follow` left at `now_ms`, unless there are none."""
-    predictor.update(tracks, now_ms)
+def learn_and_predict(
+    visitors: Visitors, now_ms: int, learner: Learner, settings: Settings
+) -> Predicted | None:
+    """A region's step. There is nothing to predict if all its visitors are in the margins."""
+    learner.update(visitors, now_ms)
+    ids, points, _, inside = visitors
+    if not inside.any():
+        return None
+    if not inside.all():
+        ids, points = ids[inside], points.take(np.flatnonzero(inside))
+    return predict(ids, points, now_ms, learner, settings)._replace(learning=learner.learning())
+
+
+def predict(
+    ids: Ids, points: Points, now_ms: int, predictor: Predictor, settings: Settings
+) -> Predicted:
+    """Call with tracks that `follow` left at `now_ms`, unless there are none."""
     step_ms, slices = settings.step_ms, settings.lag_slices + settings.horizon_slices
     first_ms = now_ms - settings.lag_ms + step_ms
-    positions = align(tracks.points, first_ms, step_ms, slices)
-    cases = Cases.latest(tracks)
-    heard_ms = tracks.points.time_ms[cases.last] - first_ms
+    positions = align(points, first_ms, step_ms, slices)
+    cases = Cases(ids, points.offsets[1:] - 1, points)
+    heard_ms = points.time_ms[cases.last] - first_ms
     first_slice = heard_ms // step_ms + 1
     wanted = np.minimum(first_slice[:, None] + np.arange(slices - first_slice.min()), slices - 1)
     ahead_s = ((wanted * step_ms - heard_ms[:, None]) / 1000).astype(np.float32)
     prediction = predictor.predict(cases, ahead_s)
-    add_predictions(positions, tracks.points, first_slice, ahead_s, prediction.moves_m)
+    add_predictions(positions, points, first_slice, ahead_s, prediction.moves_m)
     miss_chance, fell_back = np.zeros(positions.lon.shape, np.uint8), prediction.fell_back
     if prediction.chances is not None:
         stops_count = settings.min_speed_mps > 0
@@ -48,7 +64,7 @@ def predict(tracks: Tracks, now_ms: int, predictor: Predictor, settings: Setting
     # An object that is never in a slice matters only if its positions are asked for.
     shown = slice(None) if settings.positions else positions.moving(settings).any(axis=0)
     positions, miss_chance = positions.pick((slice(None), shown)), miss_chance[:, shown]
-    return Predicted(tracks.ids[shown], positions, miss_chance, len(fell_back), fell_back.sum())
+    return Predicted(ids[shown], positions, miss_chance, len(fell_back), fell_back.sum())
 
 
 @kernel

@@ -10,7 +10,9 @@ from typing import Any, get_type_hints
 import numpy as np
 
 from flink_job.alerts.groups import Groups
-from flink_job.predictors.base import Snapshot
+from flink_job.memory.store import Piece
+from flink_job.memory.tiles import Visitors
+from flink_job.predictors.checks import Checks
 from flink_job.reading.messages import Messages
 from flink_job.stages.alert import Ledger, ObservedGroups
 from flink_job.stages.clock import ClockState, Partition
@@ -28,7 +30,9 @@ KINDS: dict[str, Any] = {  # savepoints hold these names, so they never change
     "clock": ClockState,
     "reports": Reports,
     "tracks": Tracks,
-    "snapshot": Snapshot,
+    "visitors": Visitors,
+    "piece": Piece,
+    "checks": Checks,
     "observed": Observation,
     "outlook": Predicted,
     "watch": ObservedScene,

@@ -70,6 +70,11 @@ def _undescribed(field: str, *ids: str) -> Step:
     return lambda arrays: arrays | {name: np.empty(0, each) for name, each in types.items()}
 
 
+def _nothing_learnt(arrays: Arrays) -> Arrays:
+    names = _within("learning", "remembered checked error_m reckoned_error_m").split()
+    return arrays | dict.fromkeys(names, np.asarray(0))
+
+
 _REPORTS = "id time_ms lon lat raw.offsets raw.data"
 _REJECTS = _within("rejects", "reason time_ms raw.offsets raw.data")
 _POSITIONS = _within("positions", "lon lat speed_mps")
@@ -91,14 +96,16 @@ _STEPS: dict[str, list[Step]] = {
     "clock": [_named_clock],
     "reports": [_named("", _REPORTS), _without_errors("error_m")],
     "tracks": [_named("", "ids", _POINTS, _within("jumps", "run time_ms lon lat")), _with_quality],
-    "snapshot": [],
     "observed": [
         _named("reports latest_ms live_objects", "ids", _POSITIONS, _REJECTS),
         _with_latest,
         _undescribed("described.attributes", "described.ids"),
     ],
-    "outlook": [_named("predictions fallbacks", "ids", _POSITIONS, "miss_chance")],
     "watch": [_named_scene, _undescribed("scene.attributes")],
+    "visitors": [],
+    "piece": [],
+    "checks": [],
+    "outlook": [_named("predictions fallbacks", "ids", _POSITIONS, "miss_chance"), _nothing_learnt],
     "groups": [_named("", _GROUPS)],
     "facts": [_named("feed", _within("groups", _GROUPS))],
     "ledger": [

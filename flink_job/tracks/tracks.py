@@ -1,5 +1,6 @@
 """The recent accepted reports of many objects."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,16 @@ class Points(NamedTuple):
     lon: F64
     lat: F64
     joined: Bools  # a segment leads here from the row before: no gap and no jump lies between
+
+    @staticmethod
+    def chained(parts: Sequence["Points"]) -> "Points":
+        """The objects of each part in turn."""
+        lengths = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
+        columns = zip(*(part[1:] for part in parts), strict=True)
+        return Points(np.cumsum(lengths), *map(np.concatenate, columns))
+
+    def take(self, objects: I64) -> "Points":
+        return _take(self, objects)
 
 
 class Jumps(NamedTuple):
@@ -80,6 +91,19 @@ def history_start(points: Points, last: int) -> int:
     while points.joined[first] and points.time_ms[last] - points.time_ms[first - 1] <= HISTORY_MS:
         first -= 1
     return first
+
+
+@kernel
+def _take(points: Points, objects: I64) -> Points:
+    offsets = np.zeros(len(objects) + 1, np.int64)
+    for k, i in enumerate(objects):
+        offsets[k + 1] = offsets[k] + points.offsets[i + 1] - points.offsets[i]
+    rows = np.empty(offsets[-1], np.int64)
+    for k, i in enumerate(objects):
+        for at in range(offsets[k], offsets[k + 1]):
+            rows[at] = points.offsets[i] + at - offsets[k]
+    _, time_ms, lon, lat, joined = points
+    return Points(offsets, time_ms[rows], lon[rows], lat[rows], joined[rows])
 
 
 @kernel

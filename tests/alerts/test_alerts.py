@@ -28,7 +28,7 @@ def rendezvous(to_go=APPROACHES["steady braking"], minutes=100):
 
 
 def alerts_of(rows, **flags):
-    return outputs(rows, settings(profile="encounters", **flags))["alerts"]
+    return outputs(rows, settings(profile="encounters", predictor="kinematic", **flags))["alerts"]
 
 
 @pytest.mark.parametrize("approach", APPROACHES)

@@ -57,13 +57,14 @@ def test_a_cancelled_job_goes_on_from_its_last_checkpoint(stream, rows, expected
     assert_same(stream.finish(expected_live), expected_live)
 
 
-def test_a_new_model(stream, rows, expected_live, tmp_path):
+def test_a_new_model(stream, rows, file_run, tmp_path):
+    expected_live = file_run(rows + EPILOGUE, model="harbour", predictor="gru")
     sending = records(disordered(rows) + EPILOGUE)
     stream.send(sending[:700])
     assert stream.run("--parallelism", 2) == 0
     stream.wait_for_results()
     model = shutil.copytree(Bundle.open("harbour").folder, tmp_path / "model")
-    assert stream.run("--upgrade", "--model", model) == 0
+    assert stream.run("--upgrade", "--model", model, "--predictor", "gru") == 0
     stream.send(sending[700:])
     written = stream.finish(expected_live)
     assert_same(written, expected_live, ["clusters", "rejects"])
@@ -87,7 +88,12 @@ def test_the_savepoint_of_format_1_restores(stream, file_run):
     assert format_time(savepoint.START * 1000) in {
         json.loads(x)["start"] for x in written["clusters"]
     }
-    assert forecasts(written, savepoint.CUT) == forecasts(expected, savepoint.CUT) != []
+    # The memory starts empty, so forecasts may differ, but none is missing.
+    issued = [
+        {json.loads(line)["issued"] for line in forecasts(lines, savepoint.CUT)}
+        for lines in (written, expected)
+    ]
+    assert issued[0] == issued[1] != set()
     assert len(written["forecasts"]) < len(expected["forecasts"])  # it did not start over
     assert [json.loads(line)["reason"] for line in written["rejects"]] == ["future"]
     first = json.loads(written["alerts"][0])

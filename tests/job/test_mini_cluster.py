@@ -9,6 +9,7 @@ import pytest
 from pyflink.java_gateway import get_gateway
 
 from flink_job.job import comovement
+from flink_job.memory.tiles import region_of, tile_at
 from flink_job.operators import records
 from flink_job.operators.alert import Alert
 from flink_job.operators.follow import Follow
@@ -19,13 +20,12 @@ from flink_job.output.spool import SpoolReader
 from flink_job.runtime.file_run import run_files
 from flink_job.runtime.files import packet_source, spool_sink, stage_packets
 from flink_job.runtime.local import local_environment
-from flink_job.settings.method import PREDICTORS
 from flink_job.units import format_time
 from tests.scenes import T0, at, convoy, csv_text, output_bytes, reports, settings
 
 pytestmark = pytest.mark.flink
 
-FLAGS = {"model": "harbour", "positions": True}
+FLAGS = {"model": "harbour", "positions": True, "memory": "30min", "memory_size": 300}
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +80,15 @@ def test_names_and_kinds_reach_every_shard(jvm, rows, tmp_path):
     assert written["clusters"] and b'"Boat 1"' in written["tracks"]
 
 
-@pytest.mark.parametrize("predictor", PREDICTORS)
+def test_regions_share_the_subtasks_and_change_nothing(jvm, rows, tmp_path):
+    """The harbour is moved to where four tiles meet."""
+    moved = [(name, time, (lon + 434.03) % 360 - 180, lat + 1.3) for name, time, lon, lat in rows]
+    chosen = settings(FLAGS, parallelism=2)
+    assert len({region_of(tile_at(*row[2:])) for row in moved}) > 2
+    assert run_graph(jvm, moved, tmp_path, chosen, 3) == output_bytes([reports(moved)], chosen)
+
+
+@pytest.mark.parametrize("predictor", ["auto", "gru"])
 def test_a_failure_mid_run_changes_nothing(jvm, rows, tmp_path, monkeypatch, predictor):
     chosen = settings(FLAGS, predictor=predictor, parallelism=2)
     expected = output_bytes([reports(rows)], chosen)

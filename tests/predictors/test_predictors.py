@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from flink_job.training.history import History, true_moves
 
+from flink_job.memory.tiles import region_of, tile_at
 from flink_job.predictors import Kinematic, load_predictor
 from flink_job.predictors.base import Cases, recent_legs
 from flink_job.settings.method import PREDICTORS
@@ -9,6 +10,11 @@ from flink_job.stages.engine import Engine
 from tests.scenes import T0, at, reports, sailing, settings
 
 AHEAD_S = np.array([[60, 300, 600, 900]], np.float32)
+
+
+def predictor_of(name):
+    predictor = load_predictor(settings(model="harbour", predictor=name))
+    return predictor.for_region(region_of(tile_at(-74.0, 40.7))) if name == "auto" else predictor
 
 
 def history_of(rows):
@@ -47,11 +53,10 @@ def test_the_gru_leaves_short_tracks_and_unseen_speeds_to_kinematic(rows, falls_
     assert np.array_equal(futures_m, Kinematic().predict(last_case(rows), AHEAD_S)[0]) == falls_back
 
 
-@pytest.mark.parametrize("name", ["auto", "routes"])
 @pytest.mark.parametrize("flags", [{}, {"lon": -74.03, "lat": 40.68, "speed_mps": 60}])
-def test_other_waters_and_unseen_speeds_are_left_to_kinematic(name, flags):
+def test_other_waters_and_unseen_speeds_are_left_to_kinematic_by_routes(flags):
     case = last_case(sailing("a", range(3), **flags))
-    prediction = load_predictor(settings(model="harbour", predictor=name)).predict(case, AHEAD_S)
+    prediction = predictor_of("routes").predict(case, AHEAD_S)
     assert prediction.fell_back.all()
     assert np.array_equal(prediction.moves_m, Kinematic().predict(case, AHEAD_S).moves_m)
 
@@ -64,9 +69,7 @@ def test_the_models_beat_dead_reckoning_on_a_day_they_have_not_seen(harbour_rows
     legs = recent_legs(history.points, rows, 1)
     reckoned = legs[..., :2] / legs[..., 2:] * ahead_s[..., None]
     best_first = [
-        load_predictor(settings(model="harbour", predictor=name))
-        .predict(history.cases(rows), ahead_s)
-        .moves_m
+        predictor_of(name).predict(history.cases(rows), ahead_s).moves_m
         for name in ("auto", "routes", "gru")
     ]
     scored = np.isfinite(true[:, -1, 0]) & (np.hypot(*reckoned[:, 0].T) > 60)
@@ -78,7 +81,7 @@ def test_the_models_beat_dead_reckoning_on_a_day_they_have_not_seen(harbour_rows
 @pytest.mark.parametrize("name", PREDICTORS)
 def test_an_answer_does_not_depend_on_its_batch(harbour_rows, name):
     history = history_of(harbour_rows)
-    predictor = load_predictor(settings(model="harbour", predictor=name))
+    predictor = predictor_of(name)
     cases = history.cases(history.spaced_rows()[::9])
     ahead_s = np.random.default_rng(0).uniform(1, 900, (len(cases.last), 21)).astype(np.float32)
     whole = predictor.predict(cases, ahead_s)

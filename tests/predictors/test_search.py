@@ -13,14 +13,12 @@ def test_with_enough_effort_the_search_is_exact(seed):
     count = int(random.integers(1, 3000))
     keys, queries = (random.normal(size=(n, 5)).astype(np.float32) for n in (count, 30))
     samples, group = np.arange(count), random.integers(0, 3, count).astype(np.int32)
-    wanted, barred = random.integers(-1, 4, 30), np.sort(random.integers(0, count, (30, 2)))
-    found = nearest(
-        Forest.of(keys, samples, group, 4), queries, wanted, 4, 1.5, 200, samples, barred
-    )
-    for query, own, (low, high), got in zip(queries, wanted, barred, found.samples, strict=True):
+    wanted = random.integers(-1, 4, 30)
+    found = nearest(Forest.of(keys, samples, group, 4), queries, wanted, 4, 1.5, 200)
+    for query, own, got in zip(queries, wanted, found.samples, strict=True):
         distances, stretches = np.linalg.norm(keys - query, axis=1), {}
         for sample in np.argsort(distances):
-            if group[sample] == own and distances[sample] < 1.5 and not low <= sample < high:
+            if group[sample] == own and distances[sample] < 1.5:
                 stretches.setdefault(sample // STRETCH, sample)
         assert got[got >= 0].tolist() == list(stretches.values())[:4]
 

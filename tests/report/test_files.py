@@ -49,7 +49,7 @@ def test_a_period_is_kept_if_it_touches_a_trail_or_a_horizon(stride, ahead, star
 
 
 def test_a_run_that_does_not_fit_keeps_fewer_times_whole(tmp_path, harbour_rows, monkeypatch):
-    folder = write_run(tmp_path / "run", harbour_rows, settings())
+    folder = write_run(tmp_path / "run", harbour_rows, settings(predictor="kinematic"))
     summary = json.loads((folder / "summary.json").read_text())
     whole = pack(folder, summary)
     assert (whole.schedule.stride, whole.thinned) == (1, set())

@@ -53,7 +53,7 @@ def test_a_trip_is_cut_where_its_neighbours_change():
 def test_an_object_follows_its_own_route_or_else_the_usual_one(tmp_path, name, turn):
     rows = [row for day in range(6) for row in trip("usual", day, 1)]
     rows += [row for day in range(6, 8) for row in trip("odd", day, -1)]
-    mine_routes(paths_of(rows), SPEED_MPS, REACH_S).save(tmp_path / routes.FILE_NAME)
+    mine_routes(paths_of(rows), SPEED_MPS, REACH_S).save(tmp_path / "routes.npz")
     predictor = routes.Routes(Bundle(tmp_path, "", "", 900, REACH_S, SPEED_MPS, 10))
     now = History.of([reports(trip(name, 9, 0, minutes=16))], settings())
     prediction = predictor.predict(now.cases(np.array([15])), np.array([[900]], np.float32))

@@ -1,22 +1,19 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
-import torch
-from flink_job.training.blend_model import Blend, export
+import pytest
 from flink_job.training.calibration import logistic_weights
-from flink_job.training.history import History
 from scipy.special import expit
 
 from flink_job.cli import main
+from flink_job.errors import UserError
 from flink_job.evaluation.outcomes import Sample
-from flink_job.predictors.analogues import Analogues
-from flink_job.predictors.auto import PATHS_FILE
-from flink_job.predictors.base import recent_legs
-from flink_job.predictors.bundle import Bundle
-from flink_job.predictors.network import Network
-from flink_job.predictors.paths import Paths
-from flink_job.predictors.states import track_states
-from tests.scenes import convoy, csv_text, outputs, reports, settings
+from flink_job.predictors import load_predictor
+from flink_job.units import format_time
+from tests.memory.test_learning import miss_m, round_a_bend
+from tests.scenes import convoy, csv_text, minute, outputs, settings
 
 
 def test_training_is_seeded_and_never_reads_past_until(tmp_path, harbour_rows):
@@ -27,11 +24,10 @@ def test_training_is_seeded_and_never_reads_past_until(tmp_path, harbour_rows):
         arguments = [f"{tmp_path / name}.csv", "--out", str(tmp_path / name), "--until", str(until)]
         assert main(["train", *arguments]) == 0
     one, other = (tmp_path / name for name in ("all", "early"))
-    for name in ("gru.onnx", "blend.onnx", "tracks.npz", "routes.npz", "calibration.json"):
+    for name in ("gru.onnx", "tracks.npz", "routes.npz", "calibration.json"):
         assert (one / name).read_bytes() == (other / name).read_bytes()
-    for name in ("gru.onnx", "blend.onnx"):  # no stack trace, with this machine's paths
-        assert b"_model.py" not in (one / name).read_bytes()
-        assert b"site-packages" not in (one / name).read_bytes()
+    for trace in (b"_model.py", b"site-packages"):  # no stack trace, with this machine's paths
+        assert trace not in (one / "gru.onnx").read_bytes()
     assert json.loads((one / "model.json").read_text())["horizon_s"] == 1800
     assert outputs(early, settings(model=one))["forecasts"]
 
@@ -43,24 +39,17 @@ def test_too_little_history_is_refused(tmp_path, capsys):
     assert not (tmp_path / "model").exists()
 
 
-def test_the_blend_in_onnx_and_pytorch_agree(tmp_path, harbour_rows):
-    torch.manual_seed(0)
-    bundle, model = Bundle.open("harbour"), Blend(2160)
-    with torch.no_grad():
-        for weights in model.parameters():
-            weights += 0.02 * torch.randn_like(weights)
-    export(model, tmp_path / "blend.onnx")
-    history = History.of([reports(harbour_rows)], settings())
-    ids, rows, points = history.cases(history.spaced_rows()[::50].copy())
-    analogues = Analogues(Paths.load(bundle.folder / PATHS_FILE), bundle.typical_speed_mps, 2160)
-    evidence = analogues.evidence(ids, track_states(points, rows), recent_legs(points, rows, 2))
-    expected = model(*map(torch.from_numpy, evidence)).detach().numpy()
-    assert np.abs(expected).mean() > 0.1
-    network = Network(tmp_path / "blend.onnx")
-    got = network(**evidence._asdict())
-    np.testing.assert_allclose(got, expected, atol=1e-3)
-    for some in (slice(5, 6), slice(1, 4), slice(3, 36)):  # the batch makes no difference
-        assert (network(**{k: v[some] for k, v in evidence._asdict().items()}) == got[some]).all()
+def test_a_seed_needs_no_torch_and_gives_auto_a_head_start(tmp_path):
+    earlier = [row for k in range(8) for row in round_a_bend(f"v{k}", 47 * k)]
+    (tmp_path / "earlier.csv").write_text(csv_text(earlier))
+    command = ["train", "earlier.csv", "--predictor", "auto", "--out", "seed"]
+    no_torch = "import sys; sys.modules['torch'] = None; import flink_job.__main__"
+    subprocess.run([sys.executable, "-c", no_torch, *command], cwd=tmp_path, check=True)
+    today = round_a_bend("new", 60 * 24 * 400)
+    issued, seed = minute(format_time(today[8][1] * 1000)), tmp_path / "seed"
+    assert miss_m(today, "new", issued, model=seed) < 450 < 2000 < miss_m(today, "new", issued)
+    with pytest.raises(UserError, match="was not trained for gru"):
+        load_predictor(settings(model=seed, predictor="gru"))
 
 
 def test_calibration_finds_the_odds_that_made_the_outcomes():

@@ -1,0 +1,1 @@
+"""What the stream has shown so far: recent tracks, kept by region and searched by place."""

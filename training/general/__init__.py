@@ -1,0 +1,1 @@
+"""The general network of `auto`, which is trained once and bundled."""
