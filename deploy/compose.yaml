@@ -15,6 +15,7 @@ x-flink: &flink
       jobmanager.rpc.address: jobmanager
       taskmanager.numberOfTaskSlots: 2
       taskmanager.memory.managed.size: 128m
+      taskmanager.network.memory.buffer-debloat.enabled: true
       execution.checkpointing.dir: file:///state/checkpoints
       execution.checkpointing.savepoint-dir: file:///state/savepoints
   volumes:
@@ -71,7 +72,7 @@ services:
     <<: *flink
     entrypoint: [comove]
     command: run kafka://kafka:9092/reports --out kafka://kafka:9092/comove
-      --cluster jobmanager:8081 --model harbour --parallelism 2
+      --cluster jobmanager:8081 --state /state --model harbour --parallelism 2
     depends_on:
       kafka: {condition: service_healthy}
       jobmanager: {condition: service_healthy}

@@ -21,6 +21,7 @@ spec:
     taskmanager.memory.managed.size: 128m
     jobmanager.memory.jvm-overhead.min: 1g
     jobmanager.memory.jvm-overhead.max: 1g
+    taskmanager.network.memory.buffer-debloat.enabled: "true"
     taskmanager.numberOfTaskSlots: "2"
     metrics.reporter.prom.factory.class: org.apache.flink.metrics.prometheus.PrometheusReporterFactory
   podTemplate:
@@ -60,8 +61,6 @@ spec:
       - /etc/comove/client.properties
       - --model
       - harbour
-      - --parallelism
-      - "2"
     parallelism: 2
     upgradeMode: savepoint
     allowNonRestoredState: false

@@ -2,11 +2,11 @@
 
 import argparse
 import importlib
-import signal
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
+from flink_job.cli.signals import INTERRUPTED, interruptible
 from flink_job.errors import UserError
 
 _COMMANDS = ("demo", "run", "train", "evaluate", "replay", "report", "watch", "sandbox")
@@ -18,6 +18,20 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        with interruptible():
+            options = _parser().parse_args(arguments)
+            options.execute(options)
+    except (UserError, OSError) as error:
+        print(f"comove: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("comove: interrupted", file=sys.stderr)
+        return INTERRUPTED
+    return 0
+
+
+def _parser() -> _Parser:
     parser = _Parser(prog="comove", description="Forecast which objects will move together.")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name in _COMMANDS:
@@ -25,14 +39,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
         subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
         subparser.set_defaults(execute=command.execute)
         command.add_arguments(subparser)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        options = parser.parse_args(arguments)
-        options.execute(options)
-    except (UserError, OSError) as error:
-        print(f"comove: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        print("comove: interrupted", file=sys.stderr)
-        return 130
-    return 0
+    return parser

@@ -23,7 +23,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_overwrite(parser)
     section = parser.add_argument_group("deploying a job that reads from Kafka")
     section.add_argument("--cluster", metavar="HOST:PORT", help="submit to this Flink cluster")
-    section.add_argument("--state", metavar="DIR|URL", help="for checkpoints and savepoints")
+    section.add_argument(
+        "--state",
+        metavar="DIR|URL",
+        help="for checkpoints and savepoints; the job goes on from the latest",
+    )
     section.add_argument("--from-savepoint", metavar="DIR|URL", help="or a retained checkpoint")
     section.add_argument(
         "--upgrade", action="store_true", help="stop the cluster's job for --out, and go on from it"
@@ -59,12 +63,14 @@ def run_and_show(inputs: Sequence[str], out: Path, settings: Settings, overwrite
 
 def _run_stream(options: Namespace, settings: Settings) -> None:
     from flink_job.cli.display import print_facts
-    from flink_job.runtime.stream_run import Deployment, run_stream
+    from flink_job.runtime.stream_job import Deployment
+    from flink_job.runtime.stream_run import run_stream
 
     source, out = parse_address(options.inputs[0]), parse_address(options.out)
     pairs = [text.partition("=") for text in options.flink_option or ()]
     if not all(equals for _, equals, _ in pairs):
         raise UserError("--flink-option takes KEY=VALUE")
+    defaults = Settings().describe()
     deployment = Deployment(
         options.cluster,
         options.state,
@@ -72,6 +78,11 @@ def _run_stream(options: Namespace, settings: Settings) -> None:
         options.upgrade,
         options.overwrite,
         {key: value for key, _, value in pairs},
+        [
+            flag
+            for flag, value in settings.describe().items()
+            if getattr(options, flag, None) is not None or value != defaults[flag]
+        ],
     )
     running = run_stream(source, out, settings, deployment, print_facts)
     print_facts({"Results": f"{out}.*" + (", as the job goes on" if running else "")})

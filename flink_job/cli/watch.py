@@ -20,7 +20,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> None:
     from flink_job.cli.display import print_facts
-    from flink_job.kafka.address import client_options, parse_address
+    from flink_job.kafka.address import parse_address
+    from flink_job.kafka.client import client_options
     from flink_job.report.document import document
     from flink_job.report.feed import Feed
     from flink_job.report.server import serving

@@ -17,6 +17,12 @@
         </exclusion>
       </exclusions>
     </dependency>
+    <!-- Flink brings the other codecs. -->
+    <dependency>
+      <groupId>com.github.luben</groupId>
+      <artifactId>zstd-jni</artifactId>
+      <version>1.6.0-3</version>
+    </dependency>
   </dependencies>
   <build>
     <plugins>

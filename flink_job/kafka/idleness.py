@@ -12,6 +12,8 @@ from typing import Any
 from kafka import KafkaConsumer, TopicPartition
 from kafka.errors import KafkaError
 
+from flink_job.kafka.client import patiently
+
 _ASK_MS = 2000
 _FRESH_S = 2.0
 
@@ -48,16 +50,25 @@ class Idleness:
             self._wait_anew()
             return set()
 
+    def first_offset(self, partition: int) -> int:
+        """All before it has expired, or has been deleted."""
+        place = TopicPartition(self._topic, partition)
+        return patiently(self._connected).beginning_offsets([place])[place]
+
     def close(self) -> None:
         if self._consumer is not None:
             with suppress(KafkaError):
                 self._consumer.close(timeout_ms=_ASK_MS)
         self._consumer = None
 
-    def _ask(self, next_offsets: Mapping[int, int]) -> set[int]:
-        consumer = self._consumer = self._consumer or KafkaConsumer(
+    def _connected(self) -> KafkaConsumer:
+        self._consumer = self._consumer or KafkaConsumer(
             **self._options, isolation_level="read_committed", auto_offset_reset="earliest"
         )
+        return self._consumer
+
+    def _ask(self, next_offsets: Mapping[int, int]) -> set[int]:
+        consumer = self._connected()
         places = [TopicPartition(self._topic, partition) for partition in next_offsets]
         ends = consumer.end_offsets(places, timeout_ms=_ASK_MS)
         # A partition that carries only rejects never stands still, so a moment ago's end will do.

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import orjson
 from kafka import KafkaProducer
-from kafka.errors import KafkaError
+from kafka.errors import AuthorizationError, KafkaError
 
 from flink_job.errors import UserError
-from flink_job.kafka.address import Address, client_options
+from flink_job.kafka.address import Address
+from flink_job.kafka.client import client_options
+from flink_job.kafka.rights import denied
 from flink_job.settings import Settings
 from flink_job.tracks.reports import Reports
 
@@ -58,6 +60,8 @@ def replay(
             producer.close(timeout=5)
         if failures:
             raise failures[0]
+    except AuthorizationError:
+        raise denied("Write", f"topic {address.name}") from None
     except KafkaError as error:
         raise UserError(f"{address}: sending failed with {type(error).__name__}") from None
     if sent:

@@ -16,9 +16,11 @@ from flink_job.arrays import id_digests
 from flink_job.kafka.idleness import Idleness
 from flink_job.kafka.topics import InputTopic
 from flink_job.operators.jvm import bytes_map_state, bytes_state
+from flink_job.operators.lifetime import until_task_ends
 from flink_job.operators.records import END_OF_TIME, chunks_tag, key_prefix
 from flink_job.operators.stepping import Parts
-from flink_job.output.lines import Chunk, unused_chunks
+from flink_job.output.journal import of_input
+from flink_job.output.lines import COUNTS, Chunk, expired_chunks, unused_chunks
 from flink_job.settings import Settings
 from flink_job.stages.clock import FAR_MS, ClockState, Partition, admit, last_closed, reached
 from flink_job.state import formats
@@ -26,10 +28,12 @@ from flink_job.state.packing import StateError
 from flink_job.state.restoring import fixed_settings, refusal
 from flink_job.tracks.reports import NO_TIME, Reason, Rejects, Reports, step_of
 
-CLOSED = "closed"  # a chunk without lines: step `time_ms` was closed at wall time `part`
+# Chunks without lines.
+CLOSED = "closed"  # step `time_ms` was closed at wall time `part`
+BEAT = "beat"  # every second: the last closed step is `time_ms`, and `part` reports have come
 
 _BEAT_MS = 1000
-_INPUT_END = END_OF_TIME - 1
+INPUT_END = END_OF_TIME - 1
 
 
 class Clock(KeyedProcessFunction):
@@ -41,37 +45,39 @@ class Clock(KeyedProcessFunction):
     def open(self, context: RuntimeContext) -> None:
         self._state, self._waiting = bytes_state(context, "state"), Parts(context)
         self._stored = bytes_map_state(context, "partitions")
-        self._chunks, self._reject_parts = chunks_tag(), 0
+        self._chunks, self._heard = chunks_tag(), 0
         self._fixed = fixed_settings(self._settings, self._topic.name)
         self._idleness = Idleness(
             self._topic.name, self._topic.client_options, self._settings.idle_timeout_ms
         )
         self._partitions: dict[int, Partition] = {}
-
-    def close(self) -> None:
-        self._idleness.close()
+        until_task_ends().callback(self._idleness.close)
 
     def process_element(self, value: tuple[int, bytes], context: Any) -> Iterator[Any]:
         yield from self._wake(context)
         number, next_offset, reports, unread = formats.decode(value[1])
+        count = len(reports.id) + len(unread.reason)
         before = self._partitions.get(number) or Partition.at(0)
         after, reports, untimely = admit(before, reports, self._closed_ms, self._settings)
         self._keep(number, after._replace(next_offset=next_offset))
         if after.progress_ms > before.progress_ms:
             self._idleness.advanced(number)
         self._hold(reports)
-        yield from self._reject(Rejects.joined([unread, untimely]))
+        self._heard += len(reports.id)
+        expired = self._expired(number, before.next_offset, next_offset - count)
+        yield from self._reject(Rejects.joined([unread, untimely]), number, next_offset, expired)
         stalled = self._stalled()
         if self._closable_ms(set(stalled)) > self._closed_ms:
             yield from self._advance(stalled)
 
     def on_timer(self, timestamp: int, context: Any) -> Iterator[Any]:
         yield from self._wake(context)
-        if timestamp == _INPUT_END:
+        if timestamp == INPUT_END:
             yield from self._finish()
-        elif self._closed_ms < _INPUT_END:
+        elif self._closed_ms < INPUT_END:
             self._next_beat(context)
             yield from self._advance(self._stalled())
+            yield self._beat()
 
     def _wake(self, context: Any) -> Iterator[Any]:
         """Read the state, the first time that a key is at hand."""
@@ -88,15 +94,20 @@ class Clock(KeyedProcessFunction):
                 self._partitions[number] = formats.decode(stored)
             elif number < len(self._topic.starts):
                 self._keep(number, Partition.at(self._topic.starts[number]))
-        context.timer_service().register_event_time_timer(_INPUT_END)
+        context.timer_service().register_event_time_timer(INPUT_END)
         self._next_beat(context)
-        if 0 <= self._closed_ms < _INPUT_END:
+        yield self._beat()
+        if 0 <= self._closed_ms < INPUT_END:
             yield self._tick()  # watermarks are not restored
 
     def _next_beat(self, context: Any) -> None:
         """On whole seconds, so that a restored timer and a new one become one."""
         beat_ms = (int(time.time() * 1000) // _BEAT_MS + 1) * _BEAT_MS
         context.timer_service().register_processing_time_timer(beat_ms)
+
+    def _beat(self) -> tuple[Any, Chunk]:
+        heard, self._heard = self._heard, 0
+        return self._chunks, Chunk(BEAT, self._closed_ms, heard, b"")
 
     def _keep(self, number: int, partition: Partition) -> None:
         is_new = number not in self._partitions
@@ -115,11 +126,21 @@ class Clock(KeyedProcessFunction):
         for step_ms, part in reports.grouped(step_of(reports.time_ms, self._settings.step_ms)):
             self._waiting.add(step_ms, formats.encode(part))
 
-    def _reject(self, rejects: Rejects) -> Iterator[Any]:
-        if len(rejects.reason):
-            self._reject_parts += 1
-            for chunk in unused_chunks(rejects, self._reject_parts):
-                yield self._chunks, chunk
+    def _expired(self, number: int, start: int, end: int) -> range:
+        """Those of these unread offsets that are gone. Transactions leave gaps too."""
+        if start >= end or not self._topic.client_options:
+            return range(0)
+        return range(start, min(end, self._idleness.first_offset(number)))
+
+    def _reject(
+        self, rejects: Rejects, number: int, next_offset: int, expired: range
+    ) -> Iterator[Any]:
+        chunks = list(expired_chunks(number, expired)) if expired else []
+        chunks += unused_chunks(rejects, 0) if len(rejects.reason) else ()
+        lines = b"".join(chunk.lines for chunk in chunks if chunk.output != COUNTS)
+        chunks = [chunk for chunk in chunks if chunk.output == COUNTS]
+        for chunk in [Chunk("rejects", NO_TIME, 0, lines), *chunks] if lines else ():
+            yield self._chunks, of_input(chunk, number, next_offset)
 
     def _stalled(self) -> dict[int, int]:
         return {
@@ -139,16 +160,20 @@ class Clock(KeyedProcessFunction):
         closed_ms = self._closable_ms(self._idleness.drained(stalled) if stalled else set())
         if closed_ms > self._closed_ms:
             self._release(closed_ms)
+            yield self._beat()
             yield from self._close(closed_ms)
             yield self._tick()
 
     def _finish(self) -> Iterator[Any]:
         """Nothing more will follow the held reports, so the other partitions decide."""
         progress_ms = reached(self._partitions.values())
-        self._release(_INPUT_END if progress_ms == NO_TIME else progress_ms + FAR_MS)
-        for held in (partition.held for partition in self._partitions.values()):
-            yield from self._reject(held.rejected(np.full(len(held.id), Reason.FUTURE, np.uint8)))
-        yield from self._close(_INPUT_END)
+        self._release(INPUT_END if progress_ms == NO_TIME else progress_ms + FAR_MS)
+        for number, partition in self._partitions.items():
+            held, offset = partition.held, partition.next_offset
+            rejects = held.rejected(np.full(len(held.id), Reason.FUTURE, np.uint8))
+            expired = self._expired(number, offset, INPUT_END)
+            yield from self._reject(rejects, number, offset + 1, expired)
+        yield from self._close(INPUT_END)
 
     def _release(self, until_ms: int) -> None:
         for number, partition in self._partitions.items():

@@ -1,6 +1,6 @@
 """The operator that reads batches of messages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pyflink.common import Row
@@ -14,8 +14,9 @@ from flink_job.state import formats
 
 
 class Decode(ProcessFunction):
-    def __init__(self, settings: Settings, checks_opening: bool) -> None:
+    def __init__(self, settings: Settings, cuts: Mapping[int, int], checks_opening: bool) -> None:
         """A topic's opening is checked before the job starts. A table's can only be here."""
+        self._cuts = cuts  # earlier rejects are in the topics already, so no batch may span one
         self._settings, self._checks_opening = settings, checks_opening
 
     def open(self, context: RuntimeContext) -> None:
@@ -32,7 +33,7 @@ class Decode(ProcessFunction):
             self._opening += (bytes(packet[KEY_BYTES + HEADER_BYTES :]) for packet in wanted)
             if len(self._opening) == OPENING_ROWS:
                 self._check()
-        for messages in self._reader.read(value):
+        for messages in self._reader.read(value, self._cuts):
             yield Row(0, (0, formats.encode(messages)))
 
     def _check(self) -> None:

@@ -1,5 +1,7 @@
 """Every reach into PyFlink's Java side, each with its reason. The tests run them all."""
 
+from contextlib import closing
+from fnmatch import fnmatchcase
 from typing import Any
 
 from py4j.protocol import Py4JJavaError
@@ -14,6 +16,7 @@ from pyflink.datastream import (
 from pyflink.datastream.state import MapStateDescriptor, ValueStateDescriptor
 from pyflink.java_gateway import get_gateway
 from pyflink.table import StreamTableEnvironment, Table
+from pyflink.util.java_utils import get_field_value
 
 from flink_job.operators.records import FIRST_KEY, KEY_HASH, packet_type
 from flink_job.settings import MAX_PARALLELISM
@@ -23,6 +26,17 @@ def keyed(stream: DataStream) -> KeyedStream:
     """Key (key, payload) rows in the JVM. `key_by` would call Python for each, to find the key."""
     key_type = Types.ROW([Types.LONG()]).get_java_type_info()
     j_keyed = stream._j_data_stream.keyBy(get_gateway().jvm.KeyByKeySelector(), key_type)
+    return KeyedStream(j_keyed, stream.get_type().get_field_types()[1], stream)
+
+
+def keyed_in_place(stream: DataStream) -> KeyedStream:
+    """As `keyed`, for one subtask. It needs no shuffle, so the operators stay chained."""
+    key_type = Types.ROW([Types.LONG()]).get_java_type_info()
+    java = get_gateway().jvm
+    streams = java.org.apache.flink.streaming.api.datastream.DataStreamUtils
+    j_keyed = streams.reinterpretAsKeyedStream(
+        stream._j_data_stream, java.KeyByKeySelector(), key_type
+    )
     return KeyedStream(j_keyed, stream.get_type().get_field_types()[1], stream)
 
 
@@ -38,15 +52,17 @@ def step_windows(stream: DataStream, step_ms: int, name: str) -> DataStream:
     return _windows(stream, steps, windowing.triggers.EventTimeTrigger.create(), name)
 
 
-def timed_batches(stream: DataStream, wait_ms: int, name: str) -> DataStream:
+def timed_batches(stream: DataStream, wait_ms: int, most: int | None, name: str) -> DataStream:
     """Collect each key's packets, in order, for `wait_ms` of the wall clock, in the JVM.
 
-    A processing-time window would lose its last packets when a bounded input ends.
+    A processing-time window would lose its last packets when a bounded input ends, and so would a
+    count: only an endless input can have a `most`.
     """
     windowing = get_gateway().jvm.org.apache.flink.streaming.api.windowing
     whole = windowing.assigners.GlobalWindows.createWithEndOfStreamTrigger()
     triggers = windowing.triggers
-    timeout = triggers.ProcessingTimeoutTrigger.of(whole.getDefaultTrigger(), _duration(wait_ms))
+    full = triggers.CountTrigger.of(most) if most else whole.getDefaultTrigger()
+    timeout = triggers.ProcessingTimeoutTrigger.of(full, _duration(wait_ms))
     return _windows(stream, whole, triggers.PurgingTrigger.of(timeout), name)
 
 
@@ -96,6 +112,13 @@ def with_ascending_times(pairs: DataStream) -> DataStream:
     return DataStream(rows).name("event-time").set_parallelism(1)
 
 
+def without_time(stream: DataStream) -> DataStream:
+    """A stream of one subtask that holds back no watermark: it falls idle at once, and for good."""
+    strategy = get_gateway().jvm.org.apache.flink.api.common.eventtime.WatermarkStrategy
+    idle = strategy.noWatermarks().withIdleness(_duration(1))
+    return DataStream(stream._j_data_stream.assignTimestampsAndWatermarks(idle)).set_parallelism(1)
+
+
 def side_output(stream: DataStream, tag: OutputTag) -> DataStream:
     """`get_side_output` would pass each record through one more Python operator."""
     return DataStream(stream._j_data_stream.getSideOutput(tag.get_java_output_tag()))
@@ -143,10 +166,23 @@ def name_table_ends(environment: StreamExecutionEnvironment, source: str, sink: 
                 each.setUid(name)
 
 
-def configured(environment: StreamExecutionEnvironment, *keys: str) -> str | None:
-    """What Flink's launcher has set under any of these keys. PyFlink has no getter."""
-    options = environment._j_stream_execution_environment.getConfiguration().toMap()
-    return next(filter(None, map(options.get, keys)), None)
+def launcher_options() -> dict[str, str]:
+    """What Flink's launcher has set. PyFlink has no getter."""
+    return dict(_launcher_configuration().toMap())
+
+
+def recovery_folder() -> str | None:
+    """Where the launcher's cluster keeps what outlives a failover, if it is highly available."""
+    runtime, options = get_gateway().jvm.org.apache.flink.runtime, _launcher_configuration()
+    if not runtime.jobmanager.HighAvailabilityMode.isHighAvailabilityModeActivated(options):
+        return None
+    services = runtime.highavailability.HighAvailabilityServicesUtils
+    return services.getClusterHighAvailableStoragePath(options).toString()
+
+
+def _launcher_configuration() -> Any:
+    environment = StreamExecutionEnvironment.get_execution_environment()
+    return environment._j_stream_execution_environment.getConfiguration()
 
 
 def configure(environment: StreamExecutionEnvironment, key: str, value: str) -> None:
@@ -154,10 +190,24 @@ def configure(environment: StreamExecutionEnvironment, key: str, value: str) -> 
     environment._j_stream_execution_environment.getConfiguration().setString(key, value)
 
 
-def stop_with_savepoint(client: JobClient, folder: str) -> str:
+def stop_with_savepoint(client: JobClient, folder: str, within_s: float) -> str:
     """Without draining. PyFlink's own method calls a signature that Flink 2 no longer has."""
-    canonical = get_gateway().jvm.org.apache.flink.core.execution.SavepointFormatType.CANONICAL
-    return client._j_job_client.stopWithSavepoint(False, folder, canonical).get()
+    java = get_gateway().jvm
+    canonical = java.org.apache.flink.core.execution.SavepointFormatType.CANONICAL
+    stopping = client._j_job_client.stopWithSavepoint(False, folder, canonical)
+    return stopping.get(int(within_s * 1000), java.java.util.concurrent.TimeUnit.MILLISECONDS)
+
+
+def rest_address(client: JobClient) -> str:
+    """Of the mini-cluster that runs this job, on a port that the system chose."""
+    return get_field_value(client._j_job_client, "miniCluster").getRestAddress().get().toString()
+
+
+def has_task_manager(client: JobClient) -> bool:
+    """A mini-cluster goes on without one that has died, and the job waits for it."""
+    cluster = get_field_value(client._j_job_client, "miniCluster")
+    members = get_field_value(cluster, "taskManagers")
+    return not any(each.getTerminationFuture().isDone() for each in members)
 
 
 def has_class(name: str) -> bool:
@@ -179,3 +229,44 @@ def read_file(url: str) -> bytes | None:
         return bytes(stream.readAllBytes())
     finally:
         stream.close()
+
+
+def find_files(folder: str, pattern: str) -> list[tuple[int, str]]:
+    """The time of change and the URL of each match, on any file system that this JVM can read."""
+    try:
+        path = get_gateway().jvm.org.apache.flink.core.fs.Path(folder)
+        entries = path.getFileSystem().listStatus(path) or ()
+    except Py4JJavaError:
+        return []
+    first, _, rest = pattern.partition("/")
+    found = find_files(folder, rest) if first == "**" else []
+    for entry in entries:
+        place = entry.getPath()
+        if fnmatchcase(place.getName(), first):
+            if not rest:
+                found.append((entry.getModificationTime(), place.toString()))
+            elif entry.isDir():
+                found += find_files(place.toString(), pattern if first == "**" else rest)
+    return found
+
+
+def copy_metadata(source: str, target: str, without: str) -> None:
+    """A savepoint's `_metadata`, less the operators whose uids end so. It shares its files."""
+    java = get_gateway().jvm
+    flink, io = java.org.apache.flink, java.java.io
+    checkpoints, (old, new) = flink.runtime.checkpoint, map(flink.core.fs.Path, (source, target))
+    with closing(io.DataInputStream(old.getFileSystem().open(old))) as stream:
+        loader = java.java.lang.ClassLoader.getSystemClassLoader()
+        whole = checkpoints.Checkpoints.loadCheckpointMetadata(
+            stream, loader, old.getParent().toString()
+        )
+    kept = java.java.util.ArrayList()
+    for state in whole.getOperatorStates():
+        if not state.getOperatorUid().orElse("").endswith(without):
+            kept.add(state)
+    part = checkpoints.metadata.CheckpointMetadata(
+        whole.getCheckpointId(), kept, whole.getMasterStates()
+    )
+    file = new.getFileSystem().create(new, flink.core.fs.FileSystem.WriteMode.OVERWRITE)
+    with closing(io.DataOutputStream(file)) as stream:
+        checkpoints.Checkpoints.storeCheckpointMetadata(part, stream, new.getParent())

@@ -127,6 +127,20 @@ def unused_chunks(rejects: Rejects, part: int) -> Iterator[Chunk]:
     yield Chunk(COUNTS, NO_TIME, part, orjson.dumps(counts | {"read": len(rejects.reason)}))
 
 
+def expired_chunks(partition: int, offsets: range) -> Iterator[Chunk]:
+    """For messages that Kafka deleted before the job had read them."""
+    line = {
+        "reason": "expired",
+        "time": None,
+        "partition": partition,
+        "offset": offsets.start,
+        "messages": len(offsets),
+        "report": "",
+    }
+    yield Chunk("rejects", NO_TIME, 0, orjson.dumps(line) + b"\n")
+    yield Chunk(COUNTS, NO_TIME, 0, orjson.dumps({"expired_messages": len(offsets)}))
+
+
 def rejected_lines(rejects: Rejects) -> tuple[U8, dict[str, int]]:
     """The lines, and their counts under keys such as `rejected.jump`."""
     tally = np.bincount(rejects.reason, minlength=max(Reason) + 1).tolist()

@@ -6,7 +6,8 @@ import os
 import shutil
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +15,8 @@ from typing import Any
 
 import orjson
 
-from flink_job.errors import UserError
+from flink_job.errors import UserError, writing
+from flink_job.output.counts import LEVELS, accounts
 from flink_job.output.lines import COUNTS, OUTPUTS, Chunk
 from flink_job.settings import Settings
 
@@ -37,39 +39,51 @@ class OutputFolder:
     names: Sequence[str]
     claimed: float = field(default_factory=time.monotonic)
 
-    def discard_old(self) -> None:
-        for name in self.names:
-            (self.path / name).unlink(missing_ok=True)
-
     def publish(self) -> None:
-        self.discard_old()
+        """Only now do earlier results give way. A signal waits, as it reaches no other thread."""
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(self._replace).result()
+
+    def _replace(self) -> None:
+        (self.path / self.names[0]).unlink(missing_ok=True)
         for name in reversed(self.names):
             if (self.scratch / name).exists():
                 (self.scratch / name).replace(self.path / name)
+            else:
+                (self.path / name).unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(path: Path, flag: str) -> Iterator[None]:
+    """Make the folder that this flag names, and keep any other comove out of it."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        lock = os.open(path, os.O_RDONLY)
+    except OSError as error:
+        raise UserError(f"{flag} {path}: cannot make this folder ({error.strerror})") from None
+    try:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UserError(f"another comove is writing to {path}; choose another {flag}") from None
+        yield
+    finally:
+        os.close(lock)
 
 
 @contextmanager
 def output_folder(path: Path, names: Sequence[str], overwrite: bool) -> Iterator[OutputFolder]:
     """Claim a folder for files of these names. Other files in it are left alone."""
     path, existed = path.absolute(), path.exists()
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        lock = os.open(path, os.O_RDONLY)
-    except OSError as error:
-        raise UserError(f"--out {path}: cannot make this folder ({error.strerror})") from None
-    with ExitStack() as stack:
-        stack.callback(os.close, lock)
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise UserError(f"another comove is writing to {path}; choose another --out") from None
+    with locked(path, "--out"):
         if not overwrite and (taken := [name for name in names if (path / name).exists()]):
             raise UserError(f"{path} already holds {taken[0]}; add --overwrite or change --out")
         scratch = path / ".comove-unfinished"
         shutil.rmtree(scratch, ignore_errors=True)  # left by a run that was killed
         scratch.mkdir()
         try:
-            yield OutputFolder(path, scratch, names)
+            with writing(path):
+                yield OutputFolder(path, scratch, names)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
             if not existed and not any(path.iterdir()):
@@ -89,43 +103,43 @@ def write_results(
     counts = Counter[str]()
     with ExitStack() as stack:
         files = {
-            output: stack.enter_context((folder.scratch / f"{output}.jsonl").open("wb"))
-            for output in lines
+            output: stack.enter_context(_created(folder, f"{output}.jsonl")) for output in lines
         }
         for chunk in chunks:
             if chunk.output == COUNTS:
                 for key, count in orjson.loads(chunk.lines).items():
-                    is_level = key.startswith("live_")
-                    counts[key] = max(counts[key], count) if is_level else counts[key] + count
+                    if key in LEVELS:
+                        counts[key] = max(counts[key], count or 0)
+                    else:
+                        counts[key] += count
             else:
-                files[chunk.output].write(chunk.lines)
+                files[chunk.output](chunk.lines)
                 lines[chunk.output] += chunk.lines.count(b"\n")
-    reasons = {
-        key.removeprefix("rejected."): count
-        for key, count in sorted(counts.items())
-        if key.startswith("rejected.")
-    }
-    rejected = sum(reasons.values())
     summary = {
         "format": FORMAT,
         **facts,
         "settings": settings.describe(),
-        "reports": {
-            "read": counts["read"],
-            "used": counts["read"] - rejected,
-            "rejected": rejected,
-        },
-        "rejected_by_reason": reasons,
+        **accounts(counts),
         "job_seconds": round(time.monotonic() - folder.claimed, 1),
         "lines": lines,
-        "alerts": {key: counts[f"alerts.{key}"] for key in ("raised", "confirmed", "withdrawn")},
         "most_live_objects": counts["live_objects"],
         "most_live_clusters": counts["live_clusters"],
-        **{
-            key: counts[key]
-            for key in ("issue_times", "predictions", "fallbacks", "crowded_slices")
-        },
     }
-    (folder.scratch / SUMMARY).write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
+    with _created(folder, SUMMARY) as write:
+        write(json.dumps(summary, indent=2).encode() + b"\n")
     folder.publish()
     return summary
+
+
+@contextmanager
+def _created(folder: OutputFolder, name: str) -> Iterator[Callable[[bytes], None]]:
+    """Unbuffered, so that an error comes from the write that caused it."""
+
+    def write(data: bytes) -> None:
+        with writing(folder.path / name):
+            left = memoryview(data)
+            while left:
+                left = left[file.write(left) :]
+
+    with (folder.scratch / name).open("wb", buffering=0) as file:
+        yield write

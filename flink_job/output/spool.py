@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from flink_job.errors import writing
 from flink_job.output.lines import Chunk
 
 _HEADER = struct.Struct("<16sqqqq")  # output, time, part, length, settled time
@@ -31,8 +32,9 @@ class SpoolWriter:
         output, time_ms, part, lines = chunk
         self._file = self._file or (self._folder / f"{uuid.uuid4().hex}.spool").open("xb")
         header = _HEADER.pack(output.encode(), time_ms, part, len(lines), max(settled_ms, _NEVER))
-        self._file.writelines((header, lines))
-        self._file.flush()
+        with writing(self._file.name):
+            self._file.writelines((header, lines))
+            self._file.flush()
         if self._file.tell() >= _FILE_BYTES:
             self.close()
 

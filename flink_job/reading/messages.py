@@ -1,6 +1,6 @@
 """From Kafka's messages to reports, a batch at a time, as if they were the lines of a file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -62,13 +62,14 @@ class MessageReader:
     def close(self) -> None:
         self._rows.close()
 
-    def read(self, packets: Sequence[bytes]) -> Iterator[Messages]:
+    def read(self, packets: Sequence[bytes], cuts: Mapping[int, int] = {}) -> Iterator[Messages]:
+        """No run spans the offset that `cuts` has for its partition."""
         whole = pa.array(packets, pa.large_binary())
         runs = np.cumsum(pc.binary_length(whole).to_numpy()) // _BATCH_BYTES
         for rows in np.split(np.arange(len(whole)), np.flatnonzero(np.diff(runs)) + 1):
-            yield from self._read(whole[rows[0] : rows[-1] + 1])
+            yield from self._read(whole[rows[0] : rows[-1] + 1], cuts)
 
-    def _read(self, packets: pa.Array) -> Iterator[Messages]:
+    def _read(self, packets: pa.Array, cuts: Mapping[int, int]) -> Iterator[Messages]:
         partition, offset, sent_s = (
             pc.binary_slice(packets, start, end).cast(pa.string()).cast(pa.int64()).to_numpy()
             for start, end in pairwise(self._edges)
@@ -78,7 +79,8 @@ class MessageReader:
         ahead = (sent_s > 0) & (reports.time_ms > (sent_s + 1) * 1000 + self._max_ahead_ms)
         reason[ahead] = Reason.FUTURE
         for number in np.unique(partition).tolist():
-            own = partition == number
-            usable = reports.take(np.flatnonzero(own & (reason == 0)))
-            rejects = reports.rejected(reason * own)
-            yield Messages(number, int(offset[own].max()) + 1, usable, rejects)
+            early = offset < cuts.get(number, 0)
+            for own in filter(np.any, (partition == number) & np.stack((early, ~early))):
+                usable = reports.take(np.flatnonzero(own & (reason == 0)))
+                rejects = reports.rejected(reason * own)
+                yield Messages(number, int(offset[own].max()) + 1, usable, rejects)

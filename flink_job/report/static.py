@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 import orjson
 
-from flink_job.errors import UserError
+from flink_job.errors import UserError, writing
 from flink_job.output.results import FORMAT, REPORT, SUMMARY
 from flink_job.report import DEFAULT_TILES
 from flink_job.report.document import document
@@ -76,7 +76,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only when it is complete."""
     partial = path.with_name(f".{path.name}.partial")
     try:
-        with partial.open("wb") as file:
+        with writing(path), partial.open("wb") as file:
             yield file
         partial.replace(path)
     finally:

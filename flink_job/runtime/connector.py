@@ -4,40 +4,49 @@ topic -> batches -> decode -> clock -> packets ... chunks -> publish -> lines ->
          by partition         global                         global
 """
 
+import re
 from collections.abc import Mapping
 
 from pyflink.common import Types
 from pyflink.datastream import DataStream, StreamExecutionEnvironment
 from pyflink.table import StreamTableEnvironment, Table
 
-from flink_job.kafka.address import Address, client_properties
+from flink_job.kafka.address import Address
+from flink_job.kafka.client import client_properties
 from flink_job.kafka.jars import jars
-from flink_job.kafka.topics import MAX_RECORD_BYTES, InputTopic, OutputTopic
+from flink_job.kafka.topics import MAX_RECORD_BYTES, InputTopic
 from flink_job.operators import jvm, records
 from flink_job.operators.clock import Clock
 from flink_job.operators.decode import Decode
-from flink_job.operators.publish import Publish
+from flink_job.operators.publish import Destination, Publish, WithKey
 from flink_job.reading.messages import packet_sql
 from flink_job.settings import Settings
-from flink_job.state.restoring import fixed_settings, label
+from flink_job.state.restoring import fixed_settings, label, series_label
 
 SPLIT_LINES = "CROSS JOIN UNNEST(SPLIT(DECODE(`lines`, 'UTF-8'), CHR(10))) AS split (line)"
+SINK = "kafka-sink"  # its uid
 
 _BATCH_MS = 300
+_BATCH_MESSAGES = 5000  # a checkpoint waits for the steps of the batches ahead of it
 _DECODERS = 4  # a partition keeps to one, so that its messages stay in order
 _FACTORY = "org.apache.flink.streaming.connectors.kafka.table.KafkaDynamicTableFactory"
+_CLASS = re.compile(r"(?:^|(?<=,)) *(?=org\.apache\.kafka\.)")
 _SHADED = "org.apache.flink.kafka.shaded."
 
 
 class Connector:
-    def __init__(self, environment: StreamExecutionEnvironment, settings: Settings) -> None:
+    def __init__(
+        self, environment: StreamExecutionEnvironment, settings: Settings, out: Address
+    ) -> None:
         if not jvm.has_class(_FACTORY):  # the image has it in Flink's lib folder
             environment.add_jars(*(jar.as_uri() for jar in jars("connector")))
-        self._environment, self._settings = environment, settings
+        self._environment, self._settings, self._out = environment, settings, out
         self._tables = StreamTableEnvironment.create(environment)
         self._tables.get_config().set("table.local-time-zone", "UTC")
 
-    def source(self, address: Address, topic: InputTopic) -> tuple[DataStream, DataStream]:
+    def source(
+        self, address: Address, topic: InputTopic, cuts: Mapping[int, int]
+    ) -> tuple[DataStream, DataStream]:
         """As `clocked_packets`."""
         settings = self._settings
         starts = (f"partition:{number},offset:{at}" for number, at in enumerate(topic.starts))
@@ -51,25 +60,29 @@ class Connector:
                 "scan.startup.specific-offsets": ";".join(starts),
                 "scan.bounded.mode": "latest-offset" if settings.bounded else "unbounded",
                 "scan.topic-partition-discovery.interval": "0s" if settings.bounded else "10s",
-                "properties.commit.offsets.on.checkpoint": "false",
+                "properties.group.id": self._out.client_name,  # for lag monitors only
+                "properties.auto.offset.reset": "earliest",  # the clock reports what that skips
                 "properties.isolation.level": "read_committed",
             },
         )
-        return clocked_packets(self._tables, self._tables.from_path("messages"), topic, settings)
+        messages = self._tables.from_path("messages")
+        most = None if settings.bounded else _BATCH_MESSAGES
+        packets, unused = clocked_packets(self._tables, messages, topic, settings, cuts, most)
+        return packets, jvm.without_time(unused)
 
-    def sink(self, chunks: DataStream, address: Address, topics: Mapping[str, OutputTopic]) -> None:
+    def sink(self, chunks: DataStream, to: Destination) -> None:
         """One subtask writes all topics in one transaction, so observed lines stay in order."""
         exactly_once = {
             "sink.delivery-guarantee": "exactly-once",
-            "sink.transactional-id-prefix": f"comove-{address.name}",
+            "sink.transactional-id-prefix": self._out.client_name,
             "sink.transaction-naming-strategy": "POOLING",
             "properties.transaction.timeout.ms": "900000",  # the most that a broker allows unasked
         }
         self._create(
             "results (line STRING, topic STRING METADATA)",
-            address,
+            self._out,
             {
-                "topic": ";".join(topic.name for topic in topics.values()),
+                "topic": ";".join(topic.name for topic in to.topics.values()),
                 "sink.parallelism": "1",
                 "sink.delivery-guarantee": "at-least-once",
                 "properties.max.request.size": str(MAX_RECORD_BYTES),
@@ -79,7 +92,9 @@ class Connector:
             },
         )
         row_type = Types.ROW_NAMED(["topic", "lines"], [Types.STRING(), records.packet_type()])
-        rows = chunks.process(Publish(self._settings, topics), row_type)
+        rows = chunks.process(WithKey(), Types.ROW([Types.LONG(), records.chunk_type()]))
+        rows = rows.name("key").uid(series_label(to.series)).set_parallelism(1)
+        rows = jvm.keyed_in_place(rows).process(Publish(self._settings, to), row_type)
         rows = rows.name("publish").uid("publish").set_parallelism(1)
         self._tables.create_temporary_view("chunks", rows)
         statements = self._tables.create_statement_set()
@@ -87,12 +102,12 @@ class Connector:
             f"INSERT INTO results SELECT line, topic FROM chunks {SPLIT_LINES}"
         )
         statements.attach_as_datastream()
-        jvm.name_table_ends(self._environment, "kafka-source", "kafka-sink")
+        jvm.name_table_ends(self._environment, "kafka-source", SINK)
 
     def _create(self, table: str, address: Address, options: Mapping[str, str]) -> None:
         given = {
             # The connector's Kafka client lives under another package name.
-            f"properties.{key}": value.replace("org.apache.kafka.", f"{_SHADED}org.apache.kafka.")
+            f"properties.{key}": value if key.endswith("password") else _CLASS.sub(_SHADED, value)
             for key, value in client_properties(self._settings).items()
         }
         options = {"connector": "kafka", "format": "raw", **options, **given}
@@ -102,15 +117,25 @@ class Connector:
 
 
 def clocked_packets(
-    tables: StreamTableEnvironment, messages: Table, topic: InputTopic, settings: Settings
+    tables: StreamTableEnvironment,
+    messages: Table,
+    topic: InputTopic,
+    settings: Settings,
+    cuts: Mapping[int, int] = {},
+    most: int | None = None,
 ) -> tuple[DataStream, DataStream]:
-    """Packets for the job, and chunks about the messages that did not become packets."""
+    """Packets for the job, and chunks about the messages that did not become packets.
+
+    A batch has at `most` so many messages, and ends where `cuts` has an offset for its partition.
+    """
     prefixes = _quoted(b"".join(map(records.key_prefix, jvm.spread_keys(_DECODERS))).decode())
     prefix = f"SUBSTRING({prefixes}, 2 * MOD(`partition`, {_DECODERS}) + 1, 2)"
     table = tables.sql_query(f"SELECT {packet_sql(prefix)} FROM {messages}")
-    batches = jvm.timed_batches(jvm.table_bytes(tables, table), _BATCH_MS, "message-batches")
+    batches = jvm.timed_batches(jvm.table_bytes(tables, table), _BATCH_MS, most, "message-batches")
     is_table = not topic.client_options
-    decoded = batches.process(Decode(settings, checks_opening=is_table), records.step_row_type())
+    decoded = batches.process(
+        Decode(settings, cuts, checks_opening=is_table), records.step_row_type()
+    )
     pair_type = Types.TUPLE([records.packet_type(), Types.LONG()])
     pairs = jvm.keyed(decoded.name("decode").uid("decode"))
     pairs = pairs.process(Clock(settings, topic, jvm.spread_keys(settings.shards)), pair_type)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from py4j.protocol import Py4JError
+from pyflink.util.exceptions import JavaException
 
 from flink_job.errors import UserError
 from flink_job.job import comovement
@@ -22,6 +23,7 @@ from flink_job.predictors import load_predictor
 from flink_job.reading import Input, read_input
 from flink_job.runtime.files import Packets, packet_source, spool_sink, stage_packets
 from flink_job.runtime.local import Jvm, local_environment
+from flink_job.runtime.rest import last_cause
 from flink_job.runtime.warm_up import warm_up
 from flink_job.settings import MAX_PARALLELISM, Settings
 from flink_job.stages.alert import AlertRules
@@ -51,7 +53,6 @@ def run_files(
         scratch = folder.scratch
         progress("Reading")
         with read_input(paths, settings, scratch) as source:
-            folder.discard_old()
             if settings.parallelism is None and source.objects >= _MANY_OBJECTS:
                 settings = replace(settings, parallelism=min(os.cpu_count() or 1, _MOST_SLOTS))
             jvm = Jvm.start(folder.path / "flink.log")
@@ -111,8 +112,9 @@ def _job_chunks(
                         share = bisect(times_ms, done_ms) / len(times_ms)
                         progress(f"At {format_time(min(done_ms, last_ms))}", share)
                 job.result()
-            except Py4JError:
-                raise UserError(f"the Flink job failed; the cause is in {jvm.log}") from None
+            except (Py4JError, JavaException) as error:
+                cause = last_cause(str(error)) if jvm.process.poll() is None else "its JVM ended"
+                raise UserError(f"the Flink job failed: {cause}; its log is {jvm.log}") from None
             except BaseException:
                 jvm.stop()  # nothing of an interrupted run is kept, so there is nothing to wait for
                 raise

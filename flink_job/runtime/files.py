@@ -21,6 +21,7 @@ from pyflink.datastream import (
 from pyflink.datastream.connectors.number_seq import NumberSequenceSource
 
 from flink_job.arrays import id_digests
+from flink_job.errors import writing
 from flink_job.operators import jvm
 from flink_job.operators.records import key_prefix, packet_type
 from flink_job.output.lines import Chunk
@@ -44,7 +45,8 @@ class Packets:
 def stage_packets(batches: Iterable[Reports], step_ms: int, shards: int, folder: Path) -> Packets:
     """A packet's time is that of its first report, so no watermark runs ahead of the input."""
     count = 0
-    with (folder / "packets").open("wb") as data, (folder / "packets.index").open("wb") as index:
+    path = folder / "packets"
+    with writing(path), path.open("wb") as data, path.with_suffix(".index").open("wb") as index:
         for batch in batches:
             shard = (id_digests(batch.id) % np.uint64(shards)).astype(np.int64)
             keys = step_of(batch.time_ms, step_ms) // step_ms * shards + shard

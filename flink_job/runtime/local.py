@@ -3,12 +3,10 @@
 import atexit
 import logging
 import os
-import re
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -23,9 +21,10 @@ from pyflink.java_gateway import get_gateway
 from pyflink.pyflink_gateway_server import get_jvm_opts
 
 from flink_job.errors import UserError
+from flink_job.runtime.log import Log
 from flink_job.settings import MAX_PARALLELISM, Settings
 
-JOB_OPTIONS = {
+NEEDED = {
     # Process mode opens ports on every interface, and cannot read thread mode's savepoints.
     "python.execution-mode": "thread",
     # A watermark waits for the end of a bundle, which by default takes a second.
@@ -33,6 +32,9 @@ JOB_OPTIONS = {
     # Chained Python operators lose their uids, and with them their state.
     "python.operator-chaining.enabled": "false",
     "pipeline.max-parallelism": str(MAX_PARALLELISM),
+}
+JOB_OPTIONS = {
+    **NEEDED,
     "pipeline.object-reuse": "true",
     "pipeline.auto-watermark-interval": "20ms",
     "execution.buffer-timeout.interval": "10ms",
@@ -46,6 +48,8 @@ LOOPBACK = {
     "taskmanager.bind-host": "127.0.0.1",
 }
 LOCAL_OPTIONS = {**LOOPBACK, "rest.bind-port": "0", "web.submit.enable": "false"}
+# A checkpoint waits behind all that is buffered. With this, a buffer holds about a second's work.
+SHORT_QUEUES = {"taskmanager.network.memory.buffer-debloat.enabled": "true"}
 # For a JVM that only moves batches, or only submits a job, compiling harder costs more.
 QUICK_START = "-XX:TieredStopAtLevel=1"
 # Flink's PythonGatewayServer finds a free port by listening on every interface for a moment.
@@ -93,10 +97,10 @@ class Jvm:
     _running: "Jvm | None" = None
 
     @classmethod
-    def start(cls, log: Path, long_running: bool = False) -> "Jvm":
+    def start(cls, log: Path, long_running: bool = False, keep_log: bool = False) -> "Jvm":
         """Returns at once. A JVM that is already running keeps its first log."""
         if cls._running is None:
-            cls._running = cls(log, long_running)
+            cls._running = cls(log, long_running, keep_log)
             atexit.register(cls._running.stop)
         return cls._running
 
@@ -105,34 +109,36 @@ class Jvm:
         """Whether Flink started this process, as `flink run` and application mode do."""
         return cls._running is None and "PYFLINK_GATEWAY_PORT" in os.environ
 
-    def __init__(self, log: Path, long_running: bool) -> None:
-        self.log = log
+    def __init__(self, log: Path, long_running: bool, keep_log: bool) -> None:
+        self.log, self._log = log, Log(log, keep_log)
         self._temp = tempfile.TemporaryDirectory(prefix="comove-")
         environment = java_environment(Path(self._temp.name))
         options = ["-XX:MaxRAMPercentage=60", "-Xms256m", *([] if long_running else [QUICK_START])]
         command = java_command(Path(self._temp.name), options)
         command += [_GATEWAY, "--die-on-broken-pipe", "0"]
-        with log.open("wb") as file:
-            # The JVM exits when its standard input closes, so it cannot outlive this process.
-            self.process = subprocess.Popen(
-                command,
-                env=environment,
-                stdin=subprocess.PIPE,
-                stdout=file,
-                stderr=file,
-                start_new_session=True,
-            )
+        # The JVM exits when its standard input closes, so it cannot outlive this process.
+        self.process = subprocess.Popen(
+            command,
+            env=environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+        assert self.process.stdout
+        self._log.follow(self.process.stdout)
         self._connected = ThreadPoolExecutor(1).submit(self._connect)
+
+    @property
+    def last_error(self) -> str:
+        return self._log.last_error
 
     def connect(self) -> None:
         self._connected.result()
 
     def _connect(self) -> None:
-        while not (printed := re.search(rb"^(\d+)\n", self.log.read_bytes(), re.MULTILINE)):
-            if self.process.poll() is not None:
-                raise UserError(f"Flink did not start; its log is {self.log}")
-            time.sleep(0.02)
-        port = int(printed[1])
+        if (port := self._log.port.result()) is None:
+            raise UserError(f"Flink did not start; its log is {self.log}")
         # PyFlink keeps its callbacks in a map at the entry point, which py4j's own server lacks.
         plain = JavaGateway(gateway_parameters=GatewayParameters(port=port))
         callbacks = plain.jvm.java.util.concurrent.ConcurrentHashMap()
@@ -166,8 +172,13 @@ def local_environment(
     return job_environment(settings, {**local, **(options or {})})
 
 
-def job_environment(settings: Settings, options: Mapping[str, str]) -> StreamExecutionEnvironment:
-    """For TaskManagers that have comove where this process has it, unless `options` say where."""
+def job_environment(
+    settings: Settings, options: Mapping[str, str], kept: Collection[str] = ()
+) -> StreamExecutionEnvironment:
+    """For TaskManagers that have comove where this process has it, unless `options` say where.
+
+    The `kept` options stay as Flink's launcher has set them.
+    """
     configuration = Configuration()
     search_path = [str(Path(__file__).parents[2]), *filter(None, sys.path)]
     for key, value in {
@@ -177,5 +188,6 @@ def job_environment(settings: Settings, options: Mapping[str, str]) -> StreamExe
         "python.pythonpath": os.pathsep.join(search_path),
         **options,
     }.items():
-        configuration.set_string(key, value)
+        if key not in kept:
+            configuration.set_string(key, value)
     return StreamExecutionEnvironment.get_execution_environment(configuration)

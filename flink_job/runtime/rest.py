@@ -4,7 +4,7 @@ import json
 import re
 import time
 import urllib.request
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.error import HTTPError
 
 from flink_job.errors import UserError
@@ -12,6 +12,12 @@ from flink_job.errors import UserError
 ENDED = ("FINISHED", "FAILED", "CANCELED")
 
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))  # as Flink's own client
+
+
+class Failure(NamedTuple):
+    time_ms: int
+    cause: str
+    trace: str
 
 
 class Cluster:
@@ -49,8 +55,14 @@ class Cluster:
 
     def failure(self, job: str) -> str | None:
         """The cause of the job's latest failure, if it has had one."""
+        return next((each.cause for each in self.failures(job)), None)
+
+    def failures(self, job: str) -> list[Failure]:
+        """The latest first."""
         entries = self.call(f"/jobs/{job}/exceptions")["exceptionHistory"]["entries"]
-        return last_cause(entries[0]["stacktrace"]) if entries else None
+        return [
+            Failure(x["timestamp"], last_cause(x["stacktrace"]), x["stacktrace"]) for x in entries
+        ]
 
     def checkpoints(self, job: str) -> int:
         return self.call(f"/jobs/{job}/checkpoints")["counts"]["completed"]
@@ -83,4 +95,5 @@ class Cluster:
 
 
 def last_cause(trace: str) -> str:
-    return trace.rpartition("Caused by: ")[2].strip().partition("\n")[0][:500]
+    cause = trace.rpartition("Caused by: ")[2].strip().partition("\n")[0]
+    return re.sub(r".*<class 'flink_job[\w.]+'>: ", "", cause)[:500]  # ours need no class name

@@ -1,10 +1,17 @@
 """A standalone Flink cluster on loopback: a JobManager and TaskManagers, each a process."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 
 from flink_job.errors import UserError
-from flink_job.runtime.local import LOOPBACK, QUICK_START, java_command, java_environment
+from flink_job.runtime.local import (
+    LOOPBACK,
+    QUICK_START,
+    SHORT_QUEUES,
+    java_command,
+    java_environment,
+)
 from flink_job.runtime.rest import Cluster
 from flink_job.runtime.servers import HOST, Server, free_port
 
@@ -28,7 +35,14 @@ _MEMORY = {
 class FlinkCluster:
     """Checkpoints, savepoints and logs go to `folder`."""
 
-    def __init__(self, folder: Path, port: int = 0, task_managers: int = 1, slots: int = 2) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        port: int = 0,
+        task_managers: int = 1,
+        slots: int = 2,
+        more: Mapping[str, str] = {},
+    ) -> None:
         folder = folder.absolute()
         (temp := folder / "temp").mkdir(parents=True, exist_ok=True)
         port = free_port(port)
@@ -36,6 +50,7 @@ class FlinkCluster:
         self.rest = Cluster(self.address)
         options = {
             **LOOPBACK,
+            **SHORT_QUEUES,
             "rest.port": port,
             "jobmanager.rpc.port": free_port(),
             "taskmanager.numberOfTaskSlots": slots,
@@ -48,6 +63,7 @@ class FlinkCluster:
             "rest.cache.timeout": "0s",
             "web.refresh-interval": "1s",
             "web.submit.enable": False,
+            **more,
         }
         (folder / "config.yaml").write_text(json.dumps(options, indent=1))
         environment = java_environment(temp) | {"FLINK_CONF_DIR": str(folder)}

@@ -12,6 +12,7 @@ import numpy as np
 from flink_job.alerts.groups import Groups
 from flink_job.memory.store import Piece
 from flink_job.memory.tiles import Visitors
+from flink_job.output.journal import JournalState, StoredChunk
 from flink_job.predictors.checks import Checks
 from flink_job.reading.messages import Messages
 from flink_job.stages.alert import Ledger, ObservedGroups
@@ -39,6 +40,8 @@ KINDS: dict[str, Any] = {  # savepoints hold these names, so they never change
     "groups": Groups,
     "facts": ObservedGroups,
     "ledger": Ledger,
+    "journal": JournalState,
+    "chunk": StoredChunk,
 }
 _NAMES = {each: name for name, each in KINDS.items()}
 

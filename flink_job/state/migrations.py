@@ -93,6 +93,8 @@ _STEPS: dict[str, list[Step]] = {
         _with_objects,
         _without_errors("held.error_m"),
     ],
+    "journal": [],
+    "chunk": [],
     "clock": [_named_clock],
     "reports": [_named("", _REPORTS), _without_errors("error_m")],
     "tracks": [_named("", "ids", _POINTS, _within("jumps", "run time_ms lon lat")), _with_quality],

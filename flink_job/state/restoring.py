@@ -1,4 +1,4 @@
-"""The settings that a job's state depends on, and so cannot change in an upgrade."""
+"""What a job's state depends on: settings that cannot change, and the topics' results."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from flink_job.settings import Settings
 
 FIXED = ("step", "shards", "distance", "max-gap", "min-size", "min-duration", "types", "bounded")
 
-_LABEL = "comove-settings "
+_LABEL, _SERIES_LABEL = "comove-settings ", "comove-series "
 
 
 def fixed_settings(settings: Settings, topic: str) -> dict[str, str]:
@@ -25,6 +25,23 @@ def refusal(stored: Mapping[str, str], given: Mapping[str, str]) -> str | None:
         f"the job's state was made with {was} and cannot go on with {now}; "
         "keep to that, or start afresh with another --out"
     )
+
+
+def foreign_results(out: str) -> str:
+    return (
+        f"{out} already holds results that this job's state does not account for; go on from the "
+        "latest state of the job that wrote them, delete them with --overwrite, or change --out"
+    )
+
+
+def series_label(series: str) -> str:
+    """As `label`, for the series of results that the job adds to."""
+    return _SERIES_LABEL + series
+
+
+def labelled_series(text: bytes) -> str | None:
+    found = re.search(_SERIES_LABEL.encode() + rb"([0-9a-f]{32})", text)
+    return found[1].decode() if found else None
 
 
 def label(fixed: Mapping[str, str]) -> str:

@@ -13,9 +13,11 @@ import pytest
 pytestmark = pytest.mark.flink
 
 
-def start_demo(out):
+def start_demo(out, *flags):
     command = [sys.executable, "-m", "flink_job", "demo", "--out", out, "--parallelism", "2"]
-    return psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    return psutil.Popen(
+        [*command, *flags], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    )
 
 
 def test_the_demo_shows_a_forecast_and_listens_on_loopback_only(tmp_path):
@@ -37,8 +39,11 @@ def test_the_demo_shows_a_forecast_and_listens_on_loopback_only(tmp_path):
         assert (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
-def test_an_interrupted_run_does_not_look_finished(tmp_path):
-    demo = start_demo(tmp_path)
+def test_an_interrupted_run_leaves_the_earlier_results(tmp_path):
+    earlier = {name: f"the earlier {name}" for name in ("summary.json", "clusters.jsonl")}
+    for name, text in earlier.items():
+        (tmp_path / name).write_text(text)
+    demo = start_demo(tmp_path, "--overwrite")
     while (
         not (tmp_path / "flink.log").exists()
         or "RUNNING" not in (tmp_path / "flink.log").read_text()
@@ -49,5 +54,6 @@ def test_an_interrupted_run_does_not_look_finished(tmp_path):
     demo.send_signal(signal.SIGTERM)
     assert demo.communicate() == ("", "comove: interrupted\n")
     assert demo.returncode == 130
-    assert [path.name for path in tmp_path.iterdir()] == ["flink.log"]
+    (tmp_path / "flink.log").unlink()
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == earlier
     assert psutil.wait_procs(children, timeout=20)[1] == []

@@ -15,14 +15,18 @@ import psutil
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 
 from flink_job.cli import main
+from flink_job.kafka.address import parse_address
+from flink_job.kafka.topics import output_topics
 from flink_job.output.lines import OUTPUTS
 from flink_job.runtime.local import QUICK_START
 from flink_job.runtime.rest import Cluster
+from tests.scenes import settings
 
 PATIENCE_S = 300
 BUSY = 3  # partitions; a fourth stays idle
 LATER = 1_700_000_000  # in 2023, long after all other reports
 TOPIC_CONFIGS = {"max.message.bytes": "4000000", "retention.ms": "-1"}
+QUICK = os.environ | {"JAVA_TOOL_OPTIONS": QUICK_START}  # for JVMs whose jobs are short
 FLAGS = ("--checkpoint-interval", "1s", "--idle-timeout", "3s", "--shards", "3")
 
 # Lone objects on every busy partition. They close all earlier steps, and their own stay open.
@@ -82,10 +86,7 @@ class Sandbox:
         self._command = [sys.executable, "-m", "flink_job", "sandbox", f"--dir={folder}", *flags]
 
     def __enter__(self):
-        environment = os.environ | {"JAVA_TOOL_OPTIONS": QUICK_START}  # its jobs are short
-        self.process = psutil.Popen(
-            self._command, env=environment, stdout=subprocess.PIPE, text=True
-        )
+        self.process = psutil.Popen(self._command, env=QUICK, stdout=subprocess.PIPE, text=True)
         # As the sandbox guards its servers, in case the tests are killed.
         guard = ["/bin/sh", "-c", f"read _; kill -9 {self.process.pid}"]
         self._guard = subprocess.Popen(guard, stdin=subprocess.PIPE, start_new_session=True)
@@ -131,9 +132,12 @@ class Stream:
         with KafkaAdminClient(bootstrap_servers=self.broker) as admin:
             admin.create_topics({topic: options}, wait_for_metadata=True)
 
-    def send(self, records):
+    def send(self, records, codec=None):
         producer = KafkaProducer(
-            bootstrap_servers=self.broker, max_request_size=4_000_000, linger_ms=20
+            bootstrap_servers=self.broker,
+            max_request_size=4_000_000,
+            linger_ms=20,
+            compression_type=codec,
         )
         with closing(producer):
             sent = [producer.send(self.name, text, b"key", partition=p) for p, text in records]
@@ -149,10 +153,10 @@ class Stream:
     def job(self):
         return self.cluster.rest.live_job(f"comove {self.name}.out")
 
-    def committed(self):
+    def committed(self, outputs=OUTPUTS):
         """The lines of each output, in order."""
-        places = {TopicPartition(f"{self.name}.out.{output}", 0): output for output in OUTPUTS}
-        lines = {output: [] for output in OUTPUTS}
+        places = {TopicPartition(f"{self.name}.out.{output}", 0): output for output in outputs}
+        lines = {output: [] for output in outputs}
         with KafkaConsumer(
             bootstrap_servers=self.broker,
             isolation_level="read_committed",
@@ -173,6 +177,24 @@ class Stream:
             found = consumer.end_offsets([place])
         return found[place]
 
+    def status(self):
+        """Its last line."""
+        return orjson.loads([b"{}", *self.committed(["status"])["status"]][-1])
+
+    def make_outputs(self):
+        """So that they can be watched before the job has started."""
+        output_topics(parse_address(self.addresses[-1]), settings())
+
+    def fence(self):
+        """What Kafka does to a transaction that has timed out: abort it, and disown its writer."""
+        with KafkaAdminClient(bootstrap_servers=self.broker) as admin:
+            listed = [each for found in admin.list_transactions().values() for each in found]
+        for name in (each.transactional_id for each in listed):
+            if name.startswith(f"comove-{self.name}.out-"):
+                producer = KafkaProducer(bootstrap_servers=self.broker, transactional_id=name)
+                with closing(producer):
+                    producer.init_transactions()
+
     def metrics(self):
         return self.cluster.rest.metrics(self.job)
 
@@ -184,6 +206,10 @@ class Stream:
             self.cluster.rest.cancel(self.job)
             wait_for(lambda: self.job is None)
 
+    def has_all(self, expected):
+        written = self.committed()
+        return all(len(written[output]) >= len(expected[output]) for output in OUTPUTS)
+
     def finish(self, expected):
         """Everything that has been committed, once the job has got this far and has stopped."""
         last = [x for x in expected["tracks"] if b'"issued":null' in x][-1]
@@ -194,10 +220,17 @@ class Stream:
 
 
 def assert_same(written, expected, outputs=OUTPUTS):
-    """Forecasts of different times may overtake each other. Observed lines keep their order."""
+    """Observed and forecast lines each keep their order, but mingle otherwise than in a file."""
     for output in outputs:
         ours, theirs = Counter(written[output]), Counter(expected[output])
         extra, missing = list((ours - theirs).elements()), list((theirs - ours).elements())
         assert (output, extra[:3], missing[:3]) == (output, [], [])
-    for output in {"clusters", "alerts"}.intersection(outputs):
+    for output in {"clusters", "alerts", "forecasts"}.intersection(outputs):
         assert written[output] == expected[output] != []
+    for output in {"transitions", "tracks"}.intersection(outputs):
+        ours, theirs = (sorted(each[output], key=is_observed) for each in (written, expected))
+        assert ours == theirs
+
+
+def is_observed(line):
+    return b'"issued":null' in line

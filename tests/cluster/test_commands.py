@@ -11,7 +11,7 @@ from kafka import KafkaConsumer, KafkaProducer
 from flink_job.cli import main
 from flink_job.kafka.address import Address
 from flink_job.kafka.idleness import Idleness
-from flink_job.kafka.topics import input_topic
+from flink_job.kafka.topics import administering, create_topics, input_topic, output_topics
 from flink_job.runtime.servers import free_port
 from tests.cluster.rig import PATIENCE_S, wait_for
 from tests.scenes import csv_text, settings
@@ -60,6 +60,15 @@ def test_where_reading_starts(stream):
     address = Address(stream.broker, stream.name)
     for start, offset in (("earliest", 0), ("2003-01-01", 1), ("2020-01-01", 3), ("latest", 3)):
         assert input_topic(address, settings(start=start)).starts == [offset, 0, 0, 0]
+
+
+def test_new_topics_suit_a_managed_broker(cluster):
+    address = Address(cluster.broker, "managed")
+    with administering(address, settings()) as admin:
+        create_topics(admin, ["managed.alerts"], {"max.message.bytes": "refused"})
+    limits = {name: each.limit_bytes for name, each in output_topics(address, settings()).items()}
+    assert 10**6 < limits["alerts"] < 2 * 10**6  # the broker's default
+    assert 8 * 10**6 < limits["tracks"] == max(limits.values()) < 8 << 20
 
 
 def test_only_a_partition_that_is_read_to_its_end_is_idle(stream):

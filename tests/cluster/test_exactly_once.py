@@ -6,6 +6,7 @@ import time
 from collections import Counter
 
 import pytest
+from kafka import KafkaConsumer
 
 from flink_job.predictors.bundle import Bundle
 from tests.cluster.rig import (
@@ -35,6 +36,7 @@ def test_disorder_and_an_idle_partition(stream, rows, expected_live):
     assert metrics["reason.repeat.reports_rejected"] == 28
     assert {"live_objects", "live_clusters"} <= metrics.keys()
     assert min(metrics[name] for name in ("step_ms", "forecast_ms", "event_time_lag_ms")) > 0
+    wait_for(lambda: stream.metrics().get("uncommitted_chunks") == 0)
     assert_same(stream.finish(expected_live), expected_live)
 
 
@@ -70,8 +72,14 @@ def test_the_broker_restarts_with_backlogs(stream, cluster, rows, expected_live)
     assert_same(stream.finish(expected_live), expected_live)
 
 
-def test_aisstream_messages(stream, rows, expected):
-    stream.send(records(rows, aisstream_message))
+def test_aisstream_messages_in_every_codec(stream, rows, expected):
+    sending = records(rows, aisstream_message)
+    for k, codec in enumerate((None, "gzip", "snappy", "lz4", "zstd")):
+        stream.send(sending[k * len(rows) // 5 : (k + 1) * len(rows) // 5], codec)
+    with KafkaConsumer(
+        stream.name, bootstrap_servers=stream.broker, auto_offset_reset="earliest"
+    ) as own:
+        assert {next(own).value for _ in sending} == {text for _, text in sending}
     assert stream.run(*MODEL, "--bounded", "--parallelism", 2) == 0
     written = stream.committed()
     assert_same(written, expected, set(written) - {"rejects"})  # those quote the message

@@ -32,7 +32,7 @@ def test_another_parallelism_and_refusals(stream, rows, expected_live, capsys):
     stream.send(sending[500:800])
     saved = stream.cluster.rest.stop(job)
     wait_for(lambda: stream.job is None)
-    assert "already holds results" in refusal()
+    assert f"results; go on from them with --from-savepoint {saved}," in refusal()
     for flag, value in {"--step": "30s", "--shards": "5", "--distance": "1km"}.items():
         assert f"cannot go on with {flag} {value}" in refusal(
             "--from-savepoint", saved, flag, value
@@ -52,7 +52,8 @@ def test_a_cancelled_job_goes_on_from_its_last_checkpoint(stream, rows, expected
     last = max(kept.glob("chk-*/_metadata"), key=lambda path: int(path.parent.name[4:]))
     assert stream.run(*MODEL, "--from-savepoint", last.parent, "--step=30s") == 2
     assert "cannot go on with --step 30s" in capsys.readouterr().err
-    assert stream.run(*MODEL, "--from-savepoint", last.parent) == 0
+    assert stream.run(*MODEL, "--state", kept.parents[1]) == 0
+    assert str(last.parent) in capsys.readouterr().out
     stream.send(sending[700:])
     assert_same(stream.finish(expected_live), expected_live)
 
@@ -78,7 +79,7 @@ def test_a_new_model(stream, rows, file_run, tmp_path):
 
 
 @pytest.mark.parametrize("stream", [savepoint.NAME], indirect=True)
-def test_the_savepoint_of_format_1_restores(stream, file_run):
+def test_the_savepoint_of_format_1_restores(stream, file_run, capsys):
     stream.send(records(savepoint.BEFORE))
     assert stream.run("--from-savepoint", savepoint.FOLDER / "format-1", "--parallelism", 2) == 0
     stream.send(records(savepoint.AFTER + EPILOGUE))
@@ -98,6 +99,9 @@ def test_the_savepoint_of_format_1_restores(stream, file_run):
     assert [json.loads(line)["reason"] for line in written["rejects"]] == ["future"]
     first = json.loads(written["alerts"][0])
     assert first["status"] == "confirmed"  # it was raised before the savepoint
+    assert stream.run("--from-savepoint", savepoint.FOLDER / "format-1") == 2
+    assert "results that this job's state does not account for" in capsys.readouterr().err
+    assert stream.committed() == written
 
 
 def test_a_savepoint_names_its_settings():

@@ -13,7 +13,7 @@ from kafka.admin import NewTopic
 from playwright.sync_api import expect
 
 from flink_job.kafka.address import parse_address
-from flink_job.kafka.topics import claim_outputs
+from flink_job.kafka.topics import empty_outputs
 from flink_job.output.lines import OUTPUTS
 from flink_job.report.moments import SHOWN_OUTPUTS
 from flink_job.runtime.servers import free_port
@@ -114,7 +114,7 @@ def test_groups_show_before_they_end_and_a_new_job_replaces_the_old(page, broker
         expect(page.locator("#present .row")).to_have_text([re.compile("a, b, c")])
         expect(page.locator("#status")).to_contain_text("Live")
 
-        claim_outputs(parse_address(address), settings(), overwrite=True)
+        empty_outputs(parse_address(address), settings())
         job.write(range(12))
         expect(page.locator("#clock")).to_contain_text(clock(5))
         page.goto("about:blank")

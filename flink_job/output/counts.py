@@ -1,0 +1,27 @@
+"""The figures that the stages put in their `COUNTS` chunks, for the summary and the status."""
+
+from collections import Counter
+from typing import Any
+
+# A level is measured anew at each step. Any other figure is added up.
+LEVELS = ("live_objects", "live_clusters")
+
+_USUAL = ("issue_times", "predictions", "fallbacks", "crowded_slices")
+_STATUSES = ("raised", "confirmed", "withdrawn")
+
+
+def accounts(counts: Counter[str]) -> dict[str, Any]:
+    """The sums as users see them. A figure that a stage adds appears under its own name."""
+    reasons = {
+        key.removeprefix("rejected."): count
+        for key, count in sorted(counts.items())
+        if key.startswith("rejected.")
+    }
+    read, rejected = counts["read"], sum(reasons.values())
+    others = sorted(key for key in counts.keys() - {"read", *LEVELS} if "." not in key)
+    return {
+        "reports": {"read": read, "used": read - rejected, "rejected": rejected},
+        "rejected_by_reason": reasons,
+        "alerts": {status: counts[f"alerts.{status}"] for status in _STATUSES},
+        **{key: counts[key] for key in (*_USUAL, *others)},
+    }
