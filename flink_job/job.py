@@ -7,19 +7,21 @@ packets -> window -> follow -> observe ----------------------------+
                      predict -----+
                      by region
 
-`observe`, `forecast` and `alert` each write chunks of output lines.
+`events` follows `observe` and `alert`. Those three and `forecast` write chunks of output lines.
 """
 
 from pyflink.datastream import DataStream
 
 from flink_job.operators import jvm, records
 from flink_job.operators.alert import Alert
+from flink_job.operators.events import GatherEvents
 from flink_job.operators.follow import Follow, UnpackWindow
 from flink_job.operators.forecast import IssueForecast
 from flink_job.operators.observe import Observe
 from flink_job.operators.predict import Predict
 from flink_job.settings import MAX_PARALLELISM, Settings
 from flink_job.stages.alert import AlertRules
+from flink_job.stages.events import EventRules
 
 
 def comovement(
@@ -43,7 +45,11 @@ def comovement(
     forecasts = _named(slices.process(IssueForecast(rules), records.chunk_type()), "forecast")
     seen, foreseen = (jvm.side_output(each, records.groups_tag()) for each in (scenes, forecasts))
     alerts = jvm.keyed(seen.union(foreseen)).process(Alert(rules), records.chunk_type())
-    return observed.union(forecasts, _named(alerts, "alert").set_parallelism(1))
+    _named(alerts, "alert").set_parallelism(1)
+    company, foretold = (jvm.side_output(each, records.company_tag()) for each in (scenes, alerts))
+    gather = GatherEvents(EventRules(settings, rules.zones))
+    events = jvm.keyed(company.union(foretold)).process(gather, records.chunk_type())
+    return observed.union(forecasts, alerts, _named(events, "events").set_parallelism(1))
 
 
 def _named(stream: DataStream, name: str) -> DataStream:

@@ -44,6 +44,13 @@ def convoy(minutes, names="abc", **origin):
     ]
 
 
+def joining_and_leaving(names="abcd"):
+    """A convoy of three, with a fourth boat that is beside it from minute 10 to 20."""
+    off_m = [300 + 1000 * max(0, 10 - m, m - 20) for m in range(40)]
+    fourth = [(names[3], T0 + 60 * m, *at(300 * m, y)) for m, y in enumerate(off_m)]
+    return convoy(range(40), names[:3]) + fourth
+
+
 def wandering(seed, objects=12, minutes=14, side_m=3500, stride_m=300, **origin):
     """Random walks on whole minutes, in which some reports are missing."""
     random = np.random.default_rng(seed)

@@ -7,6 +7,7 @@ import shapely
 
 from flink_job.alerts.zones import Zones
 from flink_job.cli.options import settings_from
+from tests.scenes import settings
 
 
 @pytest.mark.parametrize("key", ["min_size", "min-size"])
@@ -25,4 +26,6 @@ def test_zones_may_have_features_without_a_geometry(tmp_path):
     ]
     features = [{"type": "Feature", "geometry": each} for each in geometries]
     (path := tmp_path / "zones.json").write_text(json.dumps({"features": features}))
-    assert Zones.read(str(path)).cover(np.array([1, 3]), np.ones(2)).tolist() == [True, False]
+    assert Zones.read(settings(exclude_zones=path)).forbid(
+        np.array([1, 3]), np.ones(2)
+    ).tolist() == [True, False]

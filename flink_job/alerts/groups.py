@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flink_job.alerts.overlap import first_overlaps, new_groups
-from flink_job.alerts.traits import START_MS, TRAITS, cluster_traits
+from flink_job.alerts.traits import LAT, LON, START_MS, TRAITS, cluster_traits
 from flink_job.arrays import narrowed, numbered
+from flink_job.clusters.berths import Berths
 from flink_job.clusters.scene import Slice
 from flink_job.kernels import F64, I32, I64, Bools, Ids
 from flink_job.settings import Settings
@@ -84,8 +85,15 @@ def groups_of(current: Slice, settings: Settings) -> list[Groups]:
             traits = cluster_traits(
                 transitions.type, transitions.after, chosen, scene, current.time_ms, settings
             )
-            parts.append(Groups(sizes, members, traits))
+            parts.append(_off_berths(Groups(sizes, members, traits), scene.berths, settings))
     return parts
+
+
+def _off_berths(groups: Groups, berths: Berths, settings: Settings) -> Groups:
+    if not len(berths.cell):
+        return groups
+    lon, lat = groups.traits[:, LON], groups.traits[:, LAT]
+    return groups.take(np.flatnonzero(~berths.forbid(lon, lat, groups.start_ms, settings)))
 
 
 def _ranges(starts: I64, sizes: I64) -> I64:

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from heapq import nlargest
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
-_ROWS = 6
+_ROWS, _EVENTS, _NAMES = 6, 10, 5
 
 
 def console() -> Console:
@@ -66,8 +67,31 @@ def print_summary(summary: dict[str, Any], out: Path) -> None:
             f"in {summary['crowded_slices']:,} slices a crowd was too dense to list its cliques, "
             "and is reported as connected only"
         )
+    if "events" in lines:
+        rows["Events"] = f"{lines['events']:,}, in {out / 'events.csv'}"
     rows["Results"] = f"{out}, after {summary['job_seconds']} s"
     print_facts(rows)
+    if lines.get("events"):
+        _print_events(out, lines["events"])
+
+
+def _print_events(out: Path, count: int) -> None:
+    """A line each, as a table would break the names apart."""
+    from flink_job.output.event_table import read_events, shown_names
+
+    longest = nlargest(_EVENTS, read_events(out / "events.jsonl"), lambda x: x["duration_s"])
+    console().print(f"\nThe {_EVENTS} longest events" if count > _EVENTS else "\nEvents")
+    for event in sorted(longest, key=lambda event: event["start"]):
+        names = [
+            f"{name} ({kind})" if kind else name
+            for name, kind in zip(shown_names(event), event["kinds"], strict=True)
+        ]
+        if len(names) > _NAMES + 1:
+            names[_NAMES:] = [f"and {len(names) - _NAMES:,} more"]
+        place = event["zone"] or f"{event['lat']:.3f}, {event['lon']:.3f}"
+        when = f"{event['start'][:16].replace('T', ' ')} {event['duration_s'] / 60:5.0f} min"
+        text = f"  {when}  at {place}  {', '.join(names)}"
+        console().print("".join(x if x.isprintable() else " " for x in text), soft_wrap=True)
 
 
 def print_facts(rows: dict[str, str]) -> None:

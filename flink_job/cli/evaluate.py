@@ -13,6 +13,7 @@ from flink_job.cli.options import (
 )
 from flink_job.settings.alerting import AlertSettings
 from flink_job.settings.choosing import ObjectSettings
+from flink_job.settings.events import ZONE_FLAGS
 from flink_job.settings.method import MethodSettings
 from flink_job.settings.reading import ReadingSettings
 
@@ -30,7 +31,9 @@ def add_arguments(parser: ArgumentParser) -> None:
             f"--{flag}", dest=f"{flag}_ms", type=time_argument, metavar="TIME", help=meaning
         )
     add_overwrite(parser)
-    add_settings(parser, only=(MethodSettings, ObjectSettings, AlertSettings, ReadingSettings))
+    add_settings(
+        parser, only=(MethodSettings, ObjectSettings, AlertSettings, ReadingSettings, *ZONE_FLAGS)
+    )
     parser.epilog = "Without --predictor, every predictor of the model is scored."
 
 

@@ -9,8 +9,11 @@ from flink_job.report import DEFAULT_TILES
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR", help="the --out of run or evaluate")
     parser.add_argument(
-        "--geojson", action="store_true", help="also write clusters and forecasts as GeoJSON"
+        "--geojson",
+        action="store_true",
+        help="also write events, clusters and forecasts as GeoJSON",
     )
+    parser.add_argument("--xlsx", action="store_true", help="also write the events as a workbook")
     add_tiles(parser)
 
 
@@ -25,6 +28,7 @@ def add_tiles(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> None:
     from flink_job.cli.display import print_facts, progress_bar
+    from flink_job.report.event_files import write_workbook
     from flink_job.report.geojson import write_geojson
     from flink_job.report.static import write_report
 
@@ -34,4 +38,7 @@ def execute(options: Namespace) -> None:
         if options.geojson:
             progress("Writing GeoJSON")
             written["GeoJSON"] = ", ".join(map(str, write_geojson(options.folder)))
+        if options.xlsx:
+            progress("Writing the workbook")
+            written["Workbook"] = str(write_workbook(options.folder))
     print_facts(written)

@@ -114,10 +114,10 @@ def _find_pairs(
                 dense_count += 1
                 end = size
                 break
-        root = _root(parent, i)
+        root = root_of(parent, i)
         for entry in range(size, end):
             if parent[neighbour[entry]] != root:
-                root = _unite(parent, root, neighbour[entry])
+                root = unite(parent, root, neighbour[entry])
         start[i], stop[i], size = size, end, end
     pairs = Pairs(start, stop, neighbour[:size], np.zeros(size, np.int32))
     return Graph(pairs, parent, np.zeros(count, np.bool_)), dense[:dense_count]
@@ -141,7 +141,7 @@ def _join_dense(parent: I32, objects: I32, points: F64, reach: float) -> None:
             groups += 1
         group[at], radius[found] = found, max(radius[found], apart)
         offsets[found + 1] += 1
-        _unite(parent, objects[at], objects[leaders[found]])
+        unite(parent, objects[at], objects[leaders[found]])
     order = sorting_order(group)
     for a in range(groups):
         offsets[a + 1] += offsets[a]
@@ -151,13 +151,13 @@ def _join_dense(parent: I32, objects: I32, points: F64, reach: float) -> None:
             if _chord(points, leaders[a], leaders[b]) > slack + radius[a] + radius[b]:
                 continue
             for one in order[offsets[a] : offsets[a + 1]]:
-                if _root(parent, objects[one]) == _root(parent, objects[leaders[b]]):
+                if root_of(parent, objects[one]) == root_of(parent, objects[leaders[b]]):
                     break
                 if _chord(points, one, leaders[b]) > slack + radius[b]:
                     continue
                 for other in order[offsets[b] : offsets[b + 1]]:
                     if _chord(points, one, other) <= reach:
-                        _unite(parent, objects[one], objects[other])
+                        unite(parent, objects[one], objects[other])
                         break
 
 
@@ -196,7 +196,7 @@ def _chord(points: F64, one: int, other: int) -> float:
 
 
 @kernel
-def _root(parent: I32, i: int) -> int:
+def root_of(parent: I32, i: int) -> int:
     while parent[i] != i:
         parent[i] = parent[parent[i]]
         i = parent[i]
@@ -204,7 +204,7 @@ def _root(parent: I32, i: int) -> int:
 
 
 @kernel
-def _unite(parent: I32, one: int, other: int) -> int:
-    one, other = _root(parent, one), _root(parent, other)
+def unite(parent: I32, one: int, other: int) -> int:
+    one, other = root_of(parent, one), root_of(parent, other)
     parent[max(one, other)] = min(one, other)
     return min(one, other)

@@ -9,6 +9,7 @@ import numpy as np
 
 from flink_job.arrays import id_digests, numbered
 from flink_job.clusters.batch import Clusters
+from flink_job.clusters.berths import NO_BERTHS, Berths
 from flink_job.clusters.cliques import live_cliques
 from flink_job.clusters.connected import Nest, live_connected, refine
 from flink_job.clusters.identity import Named, continued_lines, member_digests
@@ -46,6 +47,7 @@ class Scene(NamedTuple):
     live: Live
     miss_chance: U8 = _OBSERVED  # per object, in a forecast's slice: see `Predicted`
     attributes: Attributes = NO_ATTRIBUTES  # for a row per object, ask for them `filled`
+    berths: Berths = NO_BERTHS  # as known in the last final slice; only with `skip-berths`
 
     @staticmethod
     def none() -> "Scene":
@@ -95,6 +97,7 @@ class Scene(NamedTuple):
                 for (offsets, members, ages), digest, line in self.live
             ),
             attributes=Objects(self.ids, self.attributes).of(ids),
+            berths=self.berths,
         )
         return scene, numbers
 
@@ -170,5 +173,5 @@ def advance(
         under_way_ms = np.where(np.isnan(positions.lon), NO_TIME, under_way_ms)
         under_way_ms[positions.speed_mps >= settings.arrival_speed_mps] = time_ms
     per_object = (scene.ids, scene.digests, positions, crowded, under_way_ms)
-    after = Scene(*per_object, graph.pairs, nest, Live(*live), miss_chance, scene.attributes)
+    after = Scene(*per_object, graph.pairs, nest, Live(*live), miss_chance, *scene[9:])
     return Slice(time_ms, scene, after, by_type)

@@ -69,7 +69,7 @@ class Outcomes:
         return len(self._alerts)
 
     def add(self, step: Step) -> None:
-        (observed, forecast, changes), settings = step, self.rules.settings
+        (observed, forecast, changes), settings = step[:3], self.rules.settings
         if not observed.past_input:
             self._judge(observed.slice, final=observed.idle)
         if forecast and forecast.issued_ms in self._issued_ms:
@@ -87,7 +87,7 @@ class Outcomes:
                         self.leads_s.append((changes.observed.start_ms[k] - raised_ms) / 1000)
 
     def _count_new_groups(self, groups: Groups, alerted: Groups) -> None:
-        groups = groups.take(~self.rules.zones.cover(groups.traits[:, LON], groups.traits[:, LAT]))
+        groups = groups.take(~self.rules.zones.forbid(groups.traits[:, LON], groups.traits[:, LAT]))
         groups = groups.take(groups.matches(Groups.joined(self._recent), grow=True) < 0)
         self._recent.append(groups)
         counted = np.array([start in self._issued_ms for start in groups.start_ms.tolist()], bool)

@@ -55,6 +55,13 @@ class Attributes(NamedTuple):
             return self
         return Attributes._make(each[rows] if len(each) else each for each in self)
 
+    def at(self, rows: NDArray) -> "Attributes":
+        """As `take`, with nothing known where a row is -1."""
+        found = self.take(rows)
+        for column in filter(len, found):
+            column[rows < 0] = column.dtype.type()
+        return found
+
     def over(self, others: "Attributes") -> "Attributes":
         """Row by row, with the others' values where these are not known."""
         return Attributes._make(
@@ -86,21 +93,17 @@ class Objects(NamedTuple):
         """A row for each of these, which need not be in the table."""
         if self.attributes.is_empty:
             return NO_ATTRIBUTES
-        rows = rows_in(self.ids, ids)
-        found = self.attributes.take(rows)
-        for column in filter(len, found):
-            column[rows < 0] = column.dtype.type()
-        return found
+        return self.attributes.at(rows_in(self.ids, ids))
 
 
 NO_OBJECTS = Objects()
 
 
-def rows_in(ascending: Ids, ids: Ids) -> I64:
+def rows_in(ascending: NDArray, ids: NDArray) -> I64:
     """The place of each id, or -1."""
     if not len(ascending):
         return np.full(len(ids), -1)
-    rows = np.minimum(np.searchsorted(ascending, ids), len(ascending) - 1)
+    rows = np.minimum(ascending.searchsorted(ids), len(ascending) - 1)
     return np.where(ascending[rows] == ids, rows, -1)
 
 

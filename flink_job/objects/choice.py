@@ -5,8 +5,8 @@ import functools
 import numpy as np
 
 from flink_job.arrays import id_bytes, id_digests, text_digest
-from flink_job.kernels import U8, U64, Ids, kernel
-from flink_job.kinds import UNKNOWN
+from flink_job.kernels import U8, U64, Bools, Ids, kernel
+from flink_job.kinds import NO_VESSELS, UNKNOWN
 from flink_job.settings import Settings
 
 # The bits of a role.
@@ -21,6 +21,13 @@ def roles_of(kinds: Ids, count: int, settings: Settings) -> U8 | None:
         return None
     table = _roles(settings.kinds, settings.skip_kinds, settings.between or ((), ()))
     return _looked_up(id_bytes(kinds if len(kinds) else np.zeros(count, "S1")), *table)
+
+
+def are_vessels(kinds: Ids, count: int) -> Bools:
+    """Or may be, as far as this column of `Attributes` says."""
+    if not len(kinds):
+        return np.ones(count, np.bool_)
+    return _looked_up(id_bytes(kinds), *_roles((), NO_VESSELS, ((), ()))) > 0
 
 
 @functools.cache

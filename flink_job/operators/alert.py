@@ -3,10 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
+from pyflink.common import Row
+
 from flink_job.alerts.groups import Groups
+from flink_job.operators.records import GLOBAL_KEY, company_tag
 from flink_job.operators.stepping import SteppingFunction
 from flink_job.output.lines import alert_chunks
 from flink_job.stages.alert import AlertRules, Feed, Ledger, ObservedGroups
+from flink_job.stages.events import Foretold
 from flink_job.state import formats
 
 
@@ -28,3 +32,5 @@ class Alert(SteppingFunction):
         ledger, changes = self._rules.step(ledger, seen, foreseen, now_ms)
         self.keep(None if ledger.is_empty else formats.encode(ledger), now_ms, context)
         yield from alert_chunks(changes)
+        if self.settings.events and (foretold := Foretold.of(changes)):
+            yield company_tag(), Row(GLOBAL_KEY, (now_ms, formats.encode(foretold)))

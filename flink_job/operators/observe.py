@@ -10,6 +10,7 @@ from flink_job.operators.records import (
     END_OF_TIME,
     GLOBAL_KEY,
     chunks_tag,
+    company_tag,
     groups_tag,
     lane_prefix,
 )
@@ -17,6 +18,7 @@ from flink_job.operators.stepping import SteppingFunction
 from flink_job.output.lines import observed_chunks
 from flink_job.settings import Settings
 from flink_job.stages.alert import ObservedGroups
+from flink_job.stages.events import ObservedCompany
 from flink_job.stages.follow import Observation
 from flink_job.stages.observe import ObservedScene, observe
 from flink_job.state import formats
@@ -30,6 +32,7 @@ class Observe(SteppingFunction):
     def open(self, context: RuntimeContext) -> None:
         super().open(context)
         self._chunks, self._groups = chunks_tag(), groups_tag()
+        self._company = company_tag()
         self._input_end_ms: int | None = None  # derived from state, so it need not be stored
 
     def step(self, now_ms: int, parts: list[bytes], context: Any) -> Iterator[Any]:
@@ -40,11 +43,16 @@ class Observe(SteppingFunction):
         state, observed = observe(state, observations, now_ms, self._input_end_ms, settings)
         stored = formats.encode(state)
         self.keep(None if observed.idle else stored, now_ms, context)
+        if observed.idle and len(state.scene.berths.cell):
+            self.state.update(stored)  # they outlast a silence, and need no timer
         if observed.issues_forecast:
             yield lane_prefix(self._lanes, now_ms, settings.step_ms) + stored
         if settings.raises_alerts:
             seen = formats.encode(ObservedGroups.of(observed, settings))
             yield self._groups, Row(GLOBAL_KEY, (now_ms, seen))
+        if settings.events:
+            company = formats.encode(ObservedCompany.of(observed, settings))
+            yield self._company, Row(GLOBAL_KEY, (now_ms, company))
         for chunk in observed_chunks(observed, settings):
             yield self._chunks, chunk
 

@@ -59,6 +59,10 @@ def groups_tag() -> OutputTag:
     return OutputTag("groups", step_row_type())
 
 
+def company_tag() -> OutputTag:
+    return OutputTag("company", step_row_type())
+
+
 def chunks_tag() -> OutputTag:
     return OutputTag("chunks", chunk_type())
 

@@ -11,6 +11,7 @@ from flink_job.clusters.identity import Named
 from flink_job.clusters.scene import Scene, Slice, Transitions
 from flink_job.clusters.transitions import Event
 from flink_job.kernels import I64, U8
+from flink_job.output.event_table import event_rows
 from flink_job.output.json_text import literal, quoted_ids
 from flink_job.output.line_kernels import (
     cluster_lines,
@@ -23,16 +24,28 @@ from flink_job.output.rows import alert_rows
 from flink_job.settings import Settings
 from flink_job.stages.alert import AlertChanges
 from flink_job.stages.engine import Step
+from flink_job.stages.events import Events
 from flink_job.stages.forecast import Forecast
 from flink_job.stages.observe import Cause, Observed
 from flink_job.tracks.reports import NO_TIME, Reason, Rejects, Texts
 from flink_job.units import format_time
 
-OUTPUTS = ("clusters", "forecasts", "transitions", "alerts", "positions", "tracks", "rejects")
+OUTPUTS = (
+    "clusters",
+    "forecasts",
+    "transitions",
+    "alerts",
+    "positions",
+    "tracks",
+    "rejects",
+    "events",
+)
 COUNTS = "counts"  # a JSON object per stage and step, to be added up for the summary
 
 _CHUNK_BYTES = 4 << 20
 _ALERTS_PART = -1  # the counts of the other stages have the parts from 0 on
+_EVENTS_PART = -2
+_ROW_OPTIONS = orjson.OPT_APPEND_NEWLINE | orjson.OPT_UTC_Z
 _EVENTS = Texts.of([f'"{event.name.lower()}"'.encode() for event in Event])
 _REASONS = Texts.of([b"", *(f'"{reason.name.lower()}"'.encode() for reason in Reason)])
 _CAUSES = Texts.of([f',"cause":"{cause.name.lower()}"}}\n'.encode() for cause in Cause])
@@ -54,6 +67,8 @@ def step_chunks(step: Step, settings: Settings) -> Iterator[Chunk]:
         yield from forecast_chunks(step.forecast, settings)
     if step.alerts:
         yield from alert_chunks(step.alerts)
+    if step.events:
+        yield from event_chunks(step.events)
 
 
 def observed_chunks(observed: Observed, settings: Settings) -> Iterator[Chunk]:
@@ -114,10 +129,14 @@ def forecast_chunks(forecast: Forecast, settings: Settings) -> Iterator[Chunk]:
 
 def alert_chunks(changes: AlertChanges) -> Iterator[Chunk]:
     if counts := {f"alerts.{status}": len(of.raised_ms) for status, of, _ in changes.by_status()}:
-        option = orjson.OPT_APPEND_NEWLINE | orjson.OPT_UTC_Z
-        lines = b"".join(orjson.dumps(row, option=option) for row in alert_rows(changes))
+        lines = b"".join(orjson.dumps(row, option=_ROW_OPTIONS) for row in alert_rows(changes))
         yield Chunk("alerts", changes.now_ms, _ALERTS_PART, lines)
         yield Chunk(COUNTS, changes.now_ms, _ALERTS_PART, orjson.dumps(counts))
+
+
+def event_chunks(events: Events) -> Iterator[Chunk]:
+    lines = b"".join(orjson.dumps(row, option=_ROW_OPTIONS) for row in event_rows(events))
+    yield Chunk("events", events.now_ms, _EVENTS_PART, lines)
 
 
 def unused_chunks(rejects: Rejects, part: int) -> Iterator[Chunk]:

@@ -17,15 +17,18 @@ import orjson
 
 from flink_job.errors import UserError, writing
 from flink_job.output.counts import LEVELS, accounts
+from flink_job.output.event_table import write_csv
 from flink_job.output.lines import COUNTS, OUTPUTS, Chunk
 from flink_job.settings import Settings
 
 FORMAT = 1
 SUMMARY = "summary.json"
 REPORT = "report.html"
+EVENTS = "events.csv"
 # What `comove report` derives goes with the results, or it would pass for that of the next run.
 RUN_FILES = (
     *(SUMMARY, REPORT, "clusters.geojson", "forecasts.geojson"),
+    *(EVENTS, "events.geojson", "events.xlsx"),
     *(f"{output}.jsonl" for output in OUTPUTS),
 )
 
@@ -98,6 +101,7 @@ def write_results(
         "positions": settings.positions,
         "tracks": settings.tracks,
         "alerts": settings.alerts,
+        "events": settings.events,
     }
     lines = {output: 0 for output in OUTPUTS if optional.get(output, True)}
     counts = Counter[str]()
@@ -115,6 +119,9 @@ def write_results(
             else:
                 files[chunk.output](chunk.lines)
                 lines[chunk.output] += chunk.lines.count(b"\n")
+    if settings.events:
+        with writing(folder.path / EVENTS):
+            write_csv(folder.scratch / "events.jsonl", folder.scratch / EVENTS)
     summary = {
         "format": FORMAT,
         **facts,

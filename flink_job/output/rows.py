@@ -14,6 +14,7 @@ from flink_job.clusters.identity import Named
 from flink_job.clusters.scene import Scene, Slice
 from flink_job.clusters.transitions import Event
 from flink_job.kernels import I64
+from flink_job.output.event_table import event_rows
 from flink_job.settings import Settings
 from flink_job.stages.alert import AlertChanges
 from flink_job.stages.engine import Step
@@ -32,11 +33,12 @@ _EVENTS = [event.name.lower() for event in Event]
 def rows_of(steps: Iterable[Step], settings: Settings) -> defaultdict[str, list[Row]]:
     """By output, in the order of its file."""
     rows = defaultdict(list)
-    for observed, forecast, changes in steps:
+    for observed, forecast, changes, events in steps:
         ahead = _forecast_rows(forecast, settings) if forecast else ()
         for output, row in chain(_observed_rows(observed, settings), ahead):
             rows[output].append(row)
         rows["alerts"] += alert_rows(changes) if changes else ()
+        rows["events"] += event_rows(events) if events else ()
     rows["transitions"].sort(key=lambda row: (row["issued"] or row["time"], bool(row["issued"])))
     return rows
 

@@ -1,22 +1,32 @@
-"""Clusters and forecasts as GeoJSON, written a line at a time."""
+"""Events, clusters and forecasts as GeoJSON, written a line at a time."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import orjson
 
+from flink_job.report.event_files import event_features
 from flink_job.report.static import finished_run, replacing
 
 
 def write_geojson(folder: Path) -> list[Path]:
     paths = [folder / f"{output}.geojson" for output in ("clusters", "forecasts")]
-    with finished_run(folder):
+    with finished_run(folder) as summary:
         for path in paths:
-            with path.with_suffix(".jsonl").open("rb") as lines, replacing(path) as file:
-                file.write(b'{"type":"FeatureCollection","features":[')
-                for number, line in enumerate(lines):
-                    file.write((b",\n" if number else b"\n") + _feature(line))
-                file.write(b"\n]}\n")
+            with path.with_suffix(".jsonl").open("rb") as lines:
+                _write(path, map(_feature, lines))
+        if "events" in summary["lines"]:
+            paths.append(folder / "events.geojson")
+            _write(paths[-1], event_features(folder))
     return paths
+
+
+def _write(path: Path, features: Iterable[bytes]) -> None:
+    with replacing(path) as file:
+        file.write(b'{"type":"FeatureCollection","features":[')
+        for number, feature in enumerate(features):
+            file.write((b",\n" if number else b"\n") + feature)
+        file.write(b"\n]}\n")
 
 
 def _feature(line: bytes) -> bytes:

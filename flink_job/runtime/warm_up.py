@@ -7,11 +7,18 @@ from flink_job.settings import Settings
 from flink_job.stages.engine import Engine
 from flink_job.tracks.reports import Reports, Texts
 
+_ANYONE = (("unknown",), ("unknown",))
+
 
 def warm_up(settings: Settings) -> None:
     """Run a tiny scene through all the stages: three boats that part, and one repeated report."""
     settings = Settings(
-        horizon_ms=60_000, positions=True, model=settings.model, predictor=settings.predictor
+        horizon_ms=60_000,
+        positions=True,
+        model=settings.model,
+        predictor=settings.predictor,
+        skip_berths=settings.skip_berths,
+        between=settings.between and _ANYONE,
     )
     minute, boat = np.divmod(np.array([0, *range(24)]), 3)
     lon = 1 + minute * 0.004 * (1 + boat)

@@ -10,6 +10,7 @@ from typing import Any
 from flink_job.errors import UserError
 from flink_job.settings.alerting import AlertSettings
 from flink_job.settings.choosing import ObjectSettings
+from flink_job.settings.events import EventSettings
 from flink_job.settings.method import MAX_PARALLELISM, TYPES, MethodSettings
 from flink_job.settings.reading import ReadingSettings
 from flink_job.settings.streaming import StreamingSettings
@@ -24,7 +25,14 @@ __all__ = [
     "read_settings_file",
 ]
 
-GROUPS = (MethodSettings, ObjectSettings, AlertSettings, ReadingSettings, StreamingSettings)
+GROUPS = (
+    MethodSettings,
+    ObjectSettings,
+    AlertSettings,
+    EventSettings,
+    ReadingSettings,
+    StreamingSettings,
+)
 
 # Flags that only files or Kafka give a meaning.
 TRANSPORT_FLAGS = (
@@ -54,6 +62,44 @@ PROFILES: dict[str, dict[str, str]] = {
         "speed-ceiling": "2kn",
         "arrival-speed": "3kn",
         "types": "clique",
+        "skip-berths": "true",
+    },
+    "gfw": {
+        "distance": "500m",
+        "min-size": "2",
+        "min-duration": "2h",
+        "horizon": "0min",
+        "max-gap": "1h",
+        "min-speed": "0kn",
+        "types": "clique",
+        "max-median-speed": "2kn",
+        "port-distance": "10km",
+        "skip-berths": "true",
+    },
+    "aircraft": {
+        "distance": "2km",
+        "min-size": "2",
+        "step": "10s",
+        "horizon": "3min",
+        "max-gap": "1min",
+        "lateness": "10s",
+        "min-speed": "50kn",
+        "max-speed": "1500kn",
+        "max-break": "1min",
+        "skip-kinds": "none",
+    },
+    "animals": {
+        "distance": "100m",
+        "min-size": "2",
+        "min-duration": "30min",
+        "step": "10min",
+        "horizon": "0min",
+        "max-gap": "5h",
+        "lateness": "1h",
+        "min-speed": "0kn",
+        "max-speed": "150km/h",
+        "max-break": "1h",
+        "skip-kinds": "none",
     },
     "jams": {
         "distance": "150m",
@@ -72,7 +118,9 @@ PROFILES: dict[str, dict[str, str]] = {
 
 
 @dataclass(frozen=True)
-class Settings(StreamingSettings, ReadingSettings, AlertSettings, ObjectSettings, MethodSettings):
+class Settings(
+    StreamingSettings, ReadingSettings, EventSettings, AlertSettings, ObjectSettings, MethodSettings
+):
     """The defaults are the `maritime` profile. Build one from text with `Settings.parse`."""
 
     def __post_init__(self) -> None:

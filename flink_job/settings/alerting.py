@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from flink_job.settings.forms import SPEED_FORM, SWITCH, Form, number, setting
+from flink_job.settings.forms import SPEED_FORM, SWITCH, number, setting
 
 # The flags that change the odds of a forecast. A model's probabilities hold for its own values.
 CALIBRATED = (
@@ -20,10 +20,7 @@ class AlertSettings:
         0.0, "min-probability", number(float, 0, 1), "with a model, raise no less likely alert"
     )
     arrival_speed_mps: float = setting(
-        0.0, "arrival-speed", SPEED_FORM, "alert only if a member came at this speed or more"
-    )
-    exclude_zones: str | None = setting(
-        None, "exclude-zones", Form("FILE", str), "GeoJSON polygons in which no alert is raised"
+        0.0, "arrival-speed", SPEED_FORM, "only groups of which a member came at this speed or more"
     )
 
     def check(self) -> None:

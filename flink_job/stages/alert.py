@@ -117,7 +117,7 @@ class AlertRules(NamedTuple):
 
     @staticmethod
     def load(settings: Settings) -> "AlertRules":
-        return AlertRules(settings, Calibration.load(settings), Zones.read(settings.exclude_zones))
+        return AlertRules(settings, Calibration.load(settings), Zones.read(settings))
 
     def step(
         self, ledger: Ledger, seen: ObservedGroups, foreseen: Groups, now_ms: int
@@ -176,7 +176,7 @@ class AlertRules(NamedTuple):
         lasted_ms, needed_ms = now_ms - start_ms, settings.min_duration_ms
         wanted = (lasted_ms < 0) | ((2 * lasted_ms >= needed_ms) & (lasted_ms < needed_ms))
         wanted &= ~(chance < settings.min_probability)
-        wanted &= ~self.zones.cover(traits[:, LON], traits[:, LAT])
+        wanted &= ~self.zones.forbid(traits[:, LON], traits[:, LAT])
         rows = np.lexsort((-foreseen.sizes, start_ms, -np.nan_to_num(chance)))
         rows = rows[wanted[rows]]
         rows = rows[foreseen.take(rows).matches(known, grow=True) < 0]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from flink_job.alerts.groups import Groups
 from flink_job.clusters.scene import Scene
+from flink_job.events.company import Sighting
 from flink_job.memory.tiles import by_region
 from flink_job.objects.listed import read_objects
 from flink_job.predictors import load_predictor
@@ -12,6 +13,7 @@ from flink_job.predictors.base import Learner, Predictor
 from flink_job.settings import Settings
 from flink_job.stages.alert import AlertChanges, AlertRules, Ledger, ObservedGroups
 from flink_job.stages.describe import describe
+from flink_job.stages.events import EventRules, Events, Foretold, ObservedCompany, Ongoing
 from flink_job.stages.follow import follow
 from flink_job.stages.forecast import Forecast, forecast, gathered
 from flink_job.stages.observe import Observed, ObservedScene, observe
@@ -24,6 +26,7 @@ class Step(NamedTuple):
     observed: Observed
     forecast: Forecast | None
     alerts: AlertChanges | None
+    events: Events | None
 
 
 class Engine:
@@ -38,6 +41,7 @@ class Engine:
         self.rules = rules or AlertRules.load(settings)
         self._listed = read_objects(settings)
         self.tracks, self.observed, self.ledger = Tracks.none(), ObservedScene.none(), Ledger.none()
+        self.ongoing, self.sightings = Ongoing.none(), dict[int, Sighting]()
         self._now_ms: int | None = None
         self._regions: dict[int, Learner] = {}
 
@@ -94,7 +98,16 @@ class Engine:
             seen = ObservedGroups.of(observed, settings)
             foreseen = issued.new_groups if issued else Groups.none()
             self.ledger, changes = self.rules.step(self.ledger, seen, foreseen, now_ms)
-        return Step(observed, issued, changes)
+        return Step(observed, issued, changes, self._events(observed, changes))
+
+    def _events(self, observed: Observed, changes: AlertChanges | None) -> Events | None:
+        if not self.settings.events:
+            return None
+        seen, foretold = ObservedCompany.of(observed, self.settings), Foretold.of(changes)
+        self.ongoing, events = EventRules(self.settings, self.rules.zones).step(
+            self.ongoing, self.sightings, seen, foretold, observed.now_ms
+        )
+        return events
 
     def _predicted(self, now_ms: int) -> tuple[Scene, Predicted]:
         tracks, predictor, settings = self.tracks, self.predictor, self.settings

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from flink_job.clusters.berths import NO_BERTHS, NOBODY_RESTING, Resting, watch
 from flink_job.clusters.scene import Scene, Slice, Transitions, advance
 from flink_job.kernels import U8
 from flink_job.objects.attributes import NO_ATTRIBUTES, Objects
+from flink_job.objects.choice import are_vessels
 from flink_job.settings import Settings
 from flink_job.stages.follow import Observation
 from flink_job.tracks.alignment import Positions
@@ -30,13 +32,14 @@ class ObservedScene(NamedTuple):
 
     scene: Scene
     latest_ms: int  # the time of the latest report so far
+    resting: Resting = NOBODY_RESTING  # only with `skip-berths`
 
     @staticmethod
     def none() -> "ObservedScene":
         return ObservedScene(Scene.none(), NO_TIME)
 
     def is_idle(self, now_ms: int, settings: Settings) -> bool:
-        """Whether steps may be skipped, and this state dropped, until the next report."""
+        """Whether steps may be skipped, and all but its berths dropped, until the next report."""
         return self.scene.is_empty and now_ms > self.latest_ms + settings.lag_ms
 
 
@@ -84,10 +87,14 @@ def observe(
     scene, (*numbers, _) = scene.with_objects([*(part.ids for part in parts), described.ids])
     scene = scene._replace(attributes=described.of(scene.ids))
     positions = Positions.gathered((len(scene.ids),), [part.positions for part in parts], numbers)
-    current = advance(scene, positions, slice_ms, settings)
-    state = ObservedScene(
-        current.after, max([state.latest_ms, *(part.latest_ms for part in parts)])
-    )
+    berths, resting = NO_BERTHS, NOBODY_RESTING
+    if settings.skip_berths:
+        vessels = ~np.isnan(positions.lon) & are_vessels(scene.attributes.kind, len(scene.ids))
+        seen = (scene.ids[vessels], positions.pick(vessels))
+        berths, resting = watch(scene.berths, state.resting, *seen, slice_ms, settings.step_ms)
+    current = advance(scene._replace(berths=berths), positions, slice_ms, settings)
+    latest_ms = max([state.latest_ms, *(part.latest_ms for part in parts)])
+    state = ObservedScene(current.after, latest_ms, resting)
     end_ms = now_ms + 1 if input_end_ms is None else input_end_ms
     observed = Observed(
         now_ms,

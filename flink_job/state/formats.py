@@ -10,6 +10,7 @@ from typing import Any, get_type_hints
 import numpy as np
 
 from flink_job.alerts.groups import Groups
+from flink_job.events.company import Sighting
 from flink_job.memory.store import Piece
 from flink_job.memory.tiles import Visitors
 from flink_job.output.journal import JournalState, StoredChunk
@@ -17,6 +18,7 @@ from flink_job.predictors.checks import Checks
 from flink_job.reading.messages import Messages
 from flink_job.stages.alert import Ledger, ObservedGroups
 from flink_job.stages.clock import ClockState, Partition
+from flink_job.stages.events import Foretold, ObservedCompany, Ongoing
 from flink_job.stages.follow import Observation
 from flink_job.stages.observe import ObservedScene
 from flink_job.stages.predict import Predicted
@@ -42,6 +44,10 @@ KINDS: dict[str, Any] = {  # savepoints hold these names, so they never change
     "ledger": Ledger,
     "journal": JournalState,
     "chunk": StoredChunk,
+    "company": ObservedCompany,
+    "foretold": Foretold,
+    "ongoing": Ongoing,
+    "sighting": Sighting,
 }
 _NAMES = {each: name for name, each in KINDS.items()}
 

@@ -75,6 +75,17 @@ def _nothing_learnt(arrays: Arrays) -> Arrays:
     return arrays | dict.fromkeys(names, np.asarray(0))
 
 
+def _without_berths(arrays: Arrays) -> Arrays:
+    types = {
+        "i8": _within("scene.berths", "cell first_stay_ms first_wait_ms used_ms")
+        + " resting.since_ms resting.call",
+        "i4": _within("scene.berths", "calls stays"),
+        "f8": "resting.lon resting.lat",
+        "S1": "resting.ids",
+    }
+    return arrays | {name: np.empty(0, each) for each in types for name in types[each].split()}
+
+
 _REPORTS = "id time_ms lon lat raw.offsets raw.data"
 _REJECTS = _within("rejects", "reason time_ms raw.offsets raw.data")
 _POSITIONS = _within("positions", "lon lat speed_mps")
@@ -103,11 +114,15 @@ _STEPS: dict[str, list[Step]] = {
         _with_latest,
         _undescribed("described.attributes", "described.ids"),
     ],
-    "watch": [_named_scene, _undescribed("scene.attributes")],
     "visitors": [],
     "piece": [],
     "checks": [],
     "outlook": [_named("predictions fallbacks", "ids", _POSITIONS, "miss_chance"), _nothing_learnt],
+    "watch": [_named_scene, _undescribed("scene.attributes"), _without_berths],
+    "company": [],
+    "foretold": [],
+    "ongoing": [],
+    "sighting": [],
     "groups": [_named("", _GROUPS)],
     "facts": [_named("feed", _within("groups", _GROUPS))],
     "ledger": [

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from flink_job.alerts.groups import Groups
-from flink_job.alerts.zones import Zones
 from flink_job.errors import UserError
 from tests import plain
 from tests.scenes import T0, at, minute, outputs, sailing, settings
@@ -67,20 +66,6 @@ def test_excluded_zones(tmp_path, north_m, lines):
     path = tmp_path / "zones.geojson"
     path.write_text(json.dumps({"type": "FeatureCollection", "features": [port]}))
     assert len(alerts_of(rendezvous(), exclude_zones=path)) == lines
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("port", "not GeoJSON"),
-        ('{"type": "Point", "coordinates": [1, 2]}', "must hold polygons"),
-        ('{"type": "Polygon", "coordinates": [[[0,0],[5e5,0],[0,5e5],[0,0]]]}', "in degrees"),
-    ],
-)
-def test_unusable_zones_are_refused(tmp_path, text, message):
-    (tmp_path / "zones").write_text(text)
-    with pytest.raises(UserError, match=message):
-        Zones.read(str(tmp_path / "zones"))
 
 
 def test_an_alert_is_withdrawn_when_a_boat_turns_away():

@@ -23,8 +23,9 @@ def assert_same(one, other):
 
 def test_everything_comes_back_as_it_was():
     batch, engine = reports(wandering(0) * 2), Engine(settings(), Kinematic())
-    for observed, forecast, _ in engine.run([batch]):
+    for observed, forecast, *_ in engine.run([batch]):
         values = [batch, *observed.parts, engine.tracks, engine.observed, engine.ledger]
+        values += [engine.ongoing, *engine.sightings.values()]
         for value in values + ([forecast.predicted, forecast.new_groups] if forecast else []):
             assert_same(formats.decode(formats.encode(value)), value)
 
