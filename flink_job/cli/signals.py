@@ -1,6 +1,6 @@
 """Ctrl-C and SIGTERM end any command, and in less than the ten seconds that Docker allows."""
 
-import _thread
+import atexit
 import logging
 import os
 import signal
@@ -20,7 +20,7 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 @contextmanager
 def interruptible() -> Iterator[None]:
     """A signal raises `KeyboardInterrupt`, whatever a library makes of it on the way."""
-    came = threading.Event()
+    came, status = threading.Event(), INTERRUPTED
 
     def interrupt(number: int, frame: Any) -> None:
         came.set()
@@ -30,10 +30,18 @@ def interruptible() -> Iterator[None]:
     def raise_again(ignored: Any) -> None:
         """Python drops what is raised in a finaliser or in a call from C, as numba's are."""
         if issubclass(ignored.exc_type, KeyboardInterrupt):
-            threading.Timer(0.02, _thread.interrupt_main, [signal.SIGTERM]).start()
+            main = threading.main_thread().ident
+            threading.Timer(0.02, signal.pthread_kill, [main, signal.SIGTERM]).start()
         else:
             usual_hook(ignored)
 
+    def leave() -> None:
+        """After the command's own exit handlers. Python would take seconds more to tear down."""
+        if came.is_set():
+            sys.stdout.flush()
+            os._exit(status)
+
+    atexit.register(leave)
     with ExitStack() as stack:
         for number in _SIGNALS:
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
@@ -47,6 +55,7 @@ def interruptible() -> Iterator[None]:
         threading.Thread(target=_keep_deadline, args=[reading], daemon=True).start()
         try:
             yield
+            status = 0
         except Exception:
             if came.is_set():  # DuckDB, py4j and imports raise errors of their own instead
                 raise KeyboardInterrupt from None

@@ -22,7 +22,7 @@ _LASTING = re.compile(
     "|UserError|StateError|Permission denied|No space left"
 )
 _MOST_FAILURES, _WITHIN_S = 3, 600
-_SAVEPOINT_S, _CANCEL_S = 6.5, 1  # with what follows, less than the command has after a signal
+_SAVEPOINT_S, _CANCEL_S = 5, 1  # with what follows, less than the command has after a signal
 
 
 class Supervisor:

@@ -30,6 +30,7 @@ def never_let_go(options):
     except KeyboardInterrupt:
         time.sleep(60)
 
+signals._DEADLINE_S = 600
 run.execute = {}
 sys.exit(main(["run", "in.csv", "--out", "out"]))
 """

@@ -59,13 +59,14 @@ def test_the_same_command_always_goes_on(stream, rows, expected_live, tmp_path, 
         stream.send(sending[1000:])
         wait_for(lambda: stream.status()["feed"] == "live")
         wait_for(lambda: stream.has_all(expected_live))
+        wait_for(lambda: stream.status()["reports"]["used"] == 1500)
         wait_for(lambda: stream.status()["feed"] == "silent")
         stopped(process, signal.SIGINT)
     assert_same(stream.committed(), expected_live)
     assert (state / "flink.log").read_text().startswith(crashed)
     status = stream.status()
     assert status["last_step"] == format_time((LATER - 121) // 60 * 60_000)
-    assert (status["reports"]["used"], status["rejected_by_reason"]) == (1500, {"repeat": 28})
+    assert status["rejected_by_reason"] == {"repeat": 28}
     with KafkaAdminClient(bootstrap_servers=stream.broker) as admin:
         [offsets] = admin.list_group_offsets(f"comove-{stream.name}.out").values()
     read = {place.partition: each.offset for place, each in offsets.items() if each.offset}

@@ -69,7 +69,8 @@ def test_an_aborted_transaction_and_then_an_old_savepoint(stream, broker, rows, 
     added = list((Counter(written["rejects"]) - Counter(expected_live["rejects"])).elements())
     assert sorted(json.loads(line)["report"].encode() for line in added) == sorted(garbage)
     assert_same(written, expected_live | {"rejects": expected_live["rejects"] + added})
-    assert stream.status()["reports"] == {"read": 1543, "used": 1500, "rejected": 43}
+    counts = {"read": 1543, "used": 1500, "rejected": 43}
+    wait_for(lambda: stream.status()["reports"] == counts)
 
     # Like any broker after a week, this one does not know the savepoint's transaction.
     where = SimpleNamespace(broker=broker, address=stream.cluster.address, rest=stream.cluster.rest)
@@ -97,4 +98,4 @@ def test_expired_input_is_reported_and_a_wrong_clock_harms_no_other(stream, rows
     written = stream.finish(expected)
     note = b'{"reason":"expired","time":null,"partition":0,"offset":400,"messages":50,"report":""}'
     assert_same(written, expected | {"rejects": [*expected["rejects"], note]})
-    assert stream.status()["expired_messages"] == 50
+    wait_for(lambda: stream.status().get("expired_messages") == 50)
