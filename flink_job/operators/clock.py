@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import orjson
-from pyflink.datastream import KeyedProcessFunction, RuntimeContext
+from pyflink.datastream import KeyedProcessFunction, ProcessFunction, RuntimeContext
 
 from flink_job.arrays import id_digests
 from flink_job.kafka.idleness import Idleness
@@ -34,6 +34,16 @@ BEAT = "beat"  # every second: the last closed step is `time_ms`, and `part` rep
 
 _BEAT_MS = 1000
 INPUT_END = END_OF_TIME - 1
+
+
+class Timeless(ProcessFunction):
+    """Dates the clock's own chunks at the end of time, so that they hold back no watermark.
+
+    Flink's idleness would not do: it never sets in while the task is behind a backlog.
+    """
+
+    def process_element(self, value: tuple, context: Any) -> Iterator[tuple[tuple, int]]:
+        yield value, INPUT_END
 
 
 class Clock(KeyedProcessFunction):

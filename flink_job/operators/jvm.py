@@ -98,7 +98,7 @@ def _duration(milliseconds: int) -> Any:
 
 
 def with_ascending_times(pairs: DataStream) -> DataStream:
-    """Packets with event time from (packet, time) pairs of one subtask.
+    """Records with event time from (record, time) pairs of one subtask.
 
     A Python timestamp assigner would be one more Python operator, at the default parallelism.
     """
@@ -108,15 +108,9 @@ def with_ascending_times(pairs: DataStream) -> DataStream:
     timed = pairs._j_data_stream.assignTimestampsAndWatermarks(
         strategy.withTimestampAssigner(event_time.CustomTimestampAssigner())
     )
-    rows = timed.map(event_time.RemoveTimestampMapFunction(), packet_type().get_java_type_info())
+    j_type = pairs.get_type().get_field_types()[0].get_java_type_info()
+    rows = timed.map(event_time.RemoveTimestampMapFunction(), j_type)
     return DataStream(rows).name("event-time").set_parallelism(1)
-
-
-def without_time(stream: DataStream) -> DataStream:
-    """A stream of one subtask that holds back no watermark: it falls idle at once, and for good."""
-    strategy = get_gateway().jvm.org.apache.flink.api.common.eventtime.WatermarkStrategy
-    idle = strategy.noWatermarks().withIdleness(_duration(1))
-    return DataStream(stream._j_data_stream.assignTimestampsAndWatermarks(idle)).set_parallelism(1)
 
 
 def side_output(stream: DataStream, tag: OutputTag) -> DataStream:

@@ -16,7 +16,7 @@ from flink_job.kafka.client import client_properties
 from flink_job.kafka.jars import jars
 from flink_job.kafka.topics import MAX_RECORD_BYTES, InputTopic
 from flink_job.operators import jvm, records
-from flink_job.operators.clock import Clock
+from flink_job.operators.clock import Clock, Timeless
 from flink_job.operators.decode import Decode
 from flink_job.operators.publish import Destination, Publish, WithKey
 from flink_job.reading.messages import packet_sql
@@ -68,7 +68,8 @@ class Connector:
         messages = self._tables.from_path("messages")
         most = None if settings.bounded else _BATCH_MESSAGES
         packets, unused = clocked_packets(self._tables, messages, topic, settings, cuts, most)
-        return packets, jvm.without_time(unused)
+        pairs = unused.process(Timeless(), Types.TUPLE([records.chunk_type(), Types.LONG()]))
+        return packets, jvm.with_ascending_times(pairs.name("timeless").set_parallelism(1))
 
     def sink(self, chunks: DataStream, to: Destination) -> None:
         """One subtask writes all topics in one transaction, so observed lines stay in order."""
