@@ -20,14 +20,17 @@ test: programs .venv/.dev
 	@$(BIN)/python -m flink_job.kafka.jars >/dev/null
 	JAVA_HOME="$(JDK)" $(BIN)/pytest
 
-# Maven fetches Kafka's jars, and Chromium shows the map.
+# Maven fetches Kafka's jars, and the two browsers show the map.
 programs:
 	@command -v mvn >/dev/null || \
 		{ echo "The tests need Maven 3.10: https://maven.apache.org/install.html"; exit 1; }
-	@if command -v chromium >/dev/null; then :; \
+	@if command -v chromium >/dev/null && \
+		{ command -v firefox-esr || command -v firefox; } >/dev/null; then :; \
 	elif [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; then apt-get update -qq && \
-		DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends chromium; \
-	else echo "The tests need Chromium. On Debian: sudo apt-get install chromium"; exit 1; fi
+		DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends \
+		chromium firefox-esr; \
+	else echo "The tests need Chromium and Firefox." \
+		"On Debian: sudo apt-get install chromium firefox-esr"; exit 1; fi
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from flink_job.report import DEFAULT_TILES
+from flink_job.report.tiles import Tiles
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,10 +20,20 @@ def add_arguments(parser: ArgumentParser) -> None:
 def add_tiles(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--tiles",
-        default=DEFAULT_TILES,
+        default=Tiles().url,
         metavar="URL",
-        help="where the base map comes from once it is turned on in the page (%(default)s)",
+        help="where the online map comes from once it is turned on in the page (%(default)s)",
     )
+    parser.add_argument(
+        "--tiles-credit",
+        default="",
+        metavar="TEXT",
+        help="the attribution that this server asks for",
+    )
+
+
+def tiles_from(options: Namespace) -> Tiles:
+    return Tiles(options.tiles, options.tiles_credit)
 
 
 def execute(options: Namespace) -> None:
@@ -34,7 +44,7 @@ def execute(options: Namespace) -> None:
 
     with progress_bar() as progress:
         progress("Writing the report")
-        written = {"Report": str(write_report(options.folder, options.tiles).absolute())}
+        written = {"Report": str(write_report(options.folder, tiles_from(options)).absolute())}
         if options.geojson:
             progress("Writing GeoJSON")
             written["GeoJSON"] = ", ".join(map(str, write_geojson(options.folder)))

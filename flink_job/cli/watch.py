@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from flink_job.cli.options import add_settings, settings_from
-from flink_job.cli.report import add_tiles
+from flink_job.cli.report import add_tiles, tiles_from
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -29,7 +29,7 @@ def execute(options: Namespace) -> None:
 
     address, window = parse_address(options.address), Window()
     client = client_options(address, settings_from(options))
-    page = document({"name": address.name, "live": True}, options.tiles)
+    page = document({"name": address.name, "live": True}, tiles_from(options))
     # An empty --host, as from an unset variable, would mean every interface.
     with serving(options.host or "127.0.0.1", options.port, page, window) as url:
         print_facts({"Map": url})

@@ -49,17 +49,20 @@ FILES = (*PLOTS, _RELIABILITY)
 
 def draw(tables: Mapping[str, Sequence[Row]], folder: Path) -> None:
     for file, (table, title, value) in PLOTS.items():
+        rows = tables[table]
+        if all(value(row) is None for row in rows):
+            continue
         figure = Figure(figsize=(6.4, 3.6), layout="constrained")
-        axes, rows = figure.subplots(), tables[table]
+        axes = figure.subplots()
         _draw_lines(axes, rows, "horizon_min", value)
         axes.set(xlabel="minutes ahead", xticks=sorted({row["horizon_min"] for row in rows}))
         axes.set_ylim(bottom=0)
         _save(figure, title, folder / file)
     if rows := [row for row in tables.get("reliability", ()) if row["cases"] >= _MIN_CASES]:
         figure = Figure(figsize=(6.4, 3.2), layout="constrained")
-        for axes, of in zip(
-            figure.subplots(1, 2, sharey=True), ("forecasts", "alerts"), strict=True
-        ):
+        subjects = sorted({row["of"] for row in rows}, reverse=True)
+        [panels] = figure.subplots(1, len(subjects), sharey=True, squeeze=False)
+        for axes, of in zip(panels, subjects, strict=True):
             axes.plot([0, 1], [0, 1], color="#999999", linewidth=0.8)
             points = [row for row in rows if row["of"] == of]
             _draw_lines(axes, points, "probability", lambda row: row["came_true"])

@@ -16,6 +16,11 @@ from flink_job.units import format_time
 
 _REMEMBERED_STEPS = 10_000
 _GAUGES = (*LEVELS, "step_ms", "forecast_ms", "event_time_lag_ms", "uncommitted_chunks")
+# What a reader of the results needs to interpret them. Paths and addresses are not its business.
+_TOLD_SETTINGS = (
+    *("distance", "min-size", "min-duration", "step", "horizon", "max-gap", "lateness"),
+    *("min-speed", "max-speed", "speed-ceiling", "types", "tracks", "alerts", "events"),
+)
 _COUNTERS = (
     *("reports_used", "predictions", "fallbacks"),
     *("crowded_slices", "oversized_lines", "expired_messages"),
@@ -67,13 +72,14 @@ class Monitor:
         self._gauges["uncommitted_chunks"].update(chunks)
 
     def status(self) -> dict[str, Any]:
-        counts = self.counts
+        counts, described = self.counts, self._settings.describe()
         # Behind a backlog the clock has no time to beat, which is no silence of the feed's.
         silent_ms = (self._beat_s - self._heard_s) * 1000
         return {
             "time": format_time(int(time.time()) * 1000),
             "feed": "silent" if silent_ms > self._settings.idle_timeout_ms else "live",
             "last_step": format_time(self._closed_ms) if self._closed_ms >= 0 else None,
+            "settings": {key: described[key] for key in _TOLD_SETTINGS},
             **accounts(Counter(counts)),
             **{key: counts.get(key) for key in LEVELS},
         }

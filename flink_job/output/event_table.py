@@ -2,9 +2,9 @@
 
 import csv
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 import orjson
@@ -85,14 +85,18 @@ def read_events(path: Path) -> Iterator[dict[str, Any]]:
 
 
 def write_csv(events: Path, path: Path) -> None:
-    """Excel needs the byte order mark to see UTF-8."""
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(COLUMNS)
-        for cells in map(cells_of, read_events(events)):
-            for column in ("members", "names", "kinds", "zone"):
-                cells[column] = cells[column] and _as_text(cells[column])
-            writer.writerow(cells.values())
+    with path.open("w", encoding="utf-8", newline="") as file:
+        write_table(read_events(events), file)
+
+
+def write_table(events: Iterable[Mapping[str, Any]], file: TextIO) -> None:
+    file.write("\ufeff")  # Excel needs the byte order mark to see UTF-8
+    writer = csv.writer(file)
+    writer.writerow(COLUMNS)
+    for cells in map(cells_of, events):
+        for column in ("members", "names", "kinds", "zone"):
+            cells[column] = cells[column] and _as_text(cells[column])
+        writer.writerow(cells.values())
 
 
 def _as_text(text: str) -> str:

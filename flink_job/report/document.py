@@ -2,21 +2,21 @@
 
 import base64
 import hashlib
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from string import Template
 
-from flink_job.errors import UserError
 from flink_job.report.moments import Line, json_of
+from flink_job.report.tiles import Tiles
 
 _HERE = Path(__file__).parent
 _LIBRARIES = ("leaflet", "uplot")
-_VIEWS = ("map", "panel", "timeline", "density", "accuracy", "header")
-_SCRIPTS = ("text", "run", "sources", "shapes", *_VIEWS, "app")
+_DATA = ("text", "run", "sources", "land")
+_VIEWS = ("chart", "map", "cards", "panel", "timeline", "density", "events", "accuracy", "header")
+_SCRIPTS = (*_DATA, *_VIEWS, "address", "app")
 
 
-def document(about: Line, tiles: str, blocks: Mapping[str, str] = {}) -> str:
+def document(about: Line, tiles: Tiles, blocks: Mapping[str, str] = {}) -> str:
     """`about` becomes the script's `ABOUT`. Each block is base64, and is read by its name."""
     licences = "\n".join(_read(f"vendor/{name}-licence.txt") for name in _LIBRARIES)
     script = "\n;".join(
@@ -26,13 +26,14 @@ def document(about: Line, tiles: str, blocks: Mapping[str, str] = {}) -> str:
             *(_read(f"page/{name}.js") for name in _SCRIPTS),
         ]
     )
-    styles = [*(f"vendor/{name}.css" for name in _LIBRARIES), "page/page.css"]
+    styles = [*(f"vendor/{name}.css" for name in _LIBRARIES), "page/page.css", "page/sizes.css"]
+    about = about | {"tiles": tiles._asdict() | {"needsReferrer": tiles.needs_referrer}}
     # Without "<", no text of the user's can end its element.
-    data = {"about": json_of(about | {"tiles": tiles}).decode().replace("<", "\\u003c"), **blocks}
+    data = {"about": json_of(about).decode().replace("<", "\\u003c"), **blocks}
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = (
         f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; "
-        f"img-src data: {_origin(tiles)}" + ("; connect-src 'self'" if about.get("live") else "")
+        f"img-src data: {tiles.origin}" + ("; connect-src 'self'" if about.get("live") else "")
     )
     return Template(_read("page/page.html")).substitute(
         policy=policy,
@@ -42,13 +43,6 @@ def document(about: Line, tiles: str, blocks: Mapping[str, str] = {}) -> str:
             f'<script type="text/plain" id="{name}">{text}</script>' for name, text in data.items()
         ),
     )
-
-
-def _origin(tiles: str) -> str:
-    found = re.match(r"https?://(\{s\}\.)?[\w.-]+(:\d+)?(?=/)", tiles, re.ASCII)
-    if not found or set(re.findall(r"\{(.*?)\}", tiles)) - {"s", "r"} != {"x", "y", "z"}:
-        raise UserError("--tiles: give an address such as https://HOST/{z}/{x}/{y}.png")
-    return found[0].replace("{s}", "*")
 
 
 def _read(name: str) -> str:

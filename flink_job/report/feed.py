@@ -6,9 +6,9 @@ from contextlib import closing
 from typing import Any, NoReturn
 
 from kafka import KafkaConsumer, TopicPartition
-from kafka.errors import KafkaError
+from kafka.errors import AuthorizationError, KafkaError
 
-from flink_job.kafka.address import Address
+from flink_job.kafka.address import STATUS, Address
 from flink_job.report.moments import SHOWN_OUTPUTS
 from flink_job.report.window import MAX_TIMES, Window
 
@@ -17,7 +17,7 @@ _Offsets = dict[TopicPartition, int]
 _CHECK_S = 2
 _TIMEOUT_MS = 5000
 # How far before a partition's end to begin. A step writes two track lines and a commit marker.
-_BACKLOG = dict.fromkeys(SHOWN_OUTPUTS, 30_000) | {"tracks": 4 * MAX_TIMES}
+_BACKLOG = dict.fromkeys((*SHOWN_OUTPUTS, "events"), 30_000) | {"tracks": 4 * MAX_TIMES, STATUS: 1}
 
 
 class Feed:
@@ -25,7 +25,7 @@ class Feed:
         self, address: Address, options: dict[str, Any], window: Window, say: Callable[[str], None]
     ) -> None:
         self._address, self._options, self._window, self._say = address, options, window, say
-        self._outputs = {address.topic(output): output for output in SHOWN_OUTPUTS}
+        self._outputs = {address.topic(output): output for output in _BACKLOG}
         self._offsets: _Offsets = {}
         self._read_before: _Offsets = {}  # the offsets at the last check
         self._firsts: _Offsets = {}
@@ -46,9 +46,13 @@ class Feed:
                         self._report("")
                         self._read(consumer)
                 self._report(f"No topic {self._address.topic('forecasts')} yet; waiting for it")
-            except (KafkaError, OSError) as error:
-                servers, cause = self._address.servers, type(error).__name__
-                self._report(f"Cannot read from Kafka at {servers} ({cause}); trying again")
+            except AuthorizationError:
+                self._report(f"This Kafka user may not read the topics {self._address.topic('*')}")
+            except (KafkaError, OSError):
+                self._report(
+                    f"Cannot read from Kafka at {self._address.servers}: it does not answer, "
+                    "or refuses the TLS and SASL of --kafka-config; trying again"
+                )
             time.sleep(_CHECK_S)
 
     def _report(self, trouble: str) -> None:
@@ -88,6 +92,7 @@ class Feed:
     def _replaced(self, firsts: _Offsets, ends: _Offsets) -> bool:
         """Whether the topics were emptied or made anew. The next job may be at an earlier time."""
         known = self._firsts.keys() & firsts.keys()
+        known = {each for each in known if self._outputs[each.topic] != STATUS}
         trimmed = any(firsts[each] > self._firsts[each] for each in known)
         emptied = trimmed and all(firsts[each] >= self._read_before[each] for each in known)
         return emptied or any(ends[each] < self._read_before[each] for each in known)
@@ -99,6 +104,9 @@ class Feed:
                 output, follows_gap = self._outputs[partition.topic], partition in self._joined_late
                 for number, record in enumerate(records):
                     line, written_s = record.value or b"", record.timestamp / 1000
-                    self._window.add(output, line, written_s, follows_gap and not number)
+                    if output == STATUS:
+                        self._window.set_status(line, written_s)
+                    else:
+                        self._window.add(output, line, written_s, follows_gap and not number)
                 self._joined_late.discard(partition)
                 self._offsets[partition] = records[-1].offset + 1

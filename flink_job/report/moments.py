@@ -5,23 +5,25 @@ Times are epoch seconds. A forecast's lines count them from its issue time.
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 import orjson
 
-from flink_job.units import parse_time
+from flink_job.units import DISTANCE, DURATION, SPEED, parse_time
 
 Line = dict[str, Any]
 
 SHOWN_OUTPUTS = ("tracks", "forecasts", "transitions", "clusters", "alerts")
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError)  # from lines that are not ours
 MAX_GROUPS = 400
-MAX_EVENTS = 600
+MAX_CHANGES = 600
 _MAX_CANDIDATES = 50_000
+_UNITS = 100_000  # to a degree
 
 
 @dataclass
@@ -30,7 +32,37 @@ class Moment:
 
     history: Line
     frame: Line
+    objects: dict[str, tuple[str, str]] = field(default_factory=dict)  # names and kinds, by id
     thinned: set[str] = field(default_factory=set)
+
+    def degrees(self) -> Iterator[tuple[int, int]]:
+        """The whole degrees of longitude and latitude of each object and each group that ends."""
+        if found := self.frame.get("slice"):
+            yield from zip(*((found[x] // _UNITS).tolist() for x in ("lon", "lat")), strict=True)
+        for *_, lon, lat, _ in self.history.get("groups", ()):
+            yield int(lon // 1), int(lat // 1)
+
+
+def rules_of(settings: Line) -> Line:
+    """What the page needs of a run's settings, in seconds, metres and metres per second."""
+    step, horizon, lasting = (
+        round(DURATION.parse(settings[key]) / 1000) for key in ("step", "horizon", "min-duration")
+    )
+    ceiling = settings["speed-ceiling"]
+    return {
+        "step": step,
+        "horizon": horizon // step * step,
+        "lasting": lasting,
+        "distance": DISTANCE.parse(settings["distance"]),
+        "size": settings["min-size"],
+        "floor": SPEED.parse(settings["min-speed"]),
+        "ceiling": ceiling and SPEED.parse(ceiling),
+        "knots": settings["max-speed"].endswith("kn"),
+        "types": settings["types"].split(","),
+        "tracks": settings["tracks"],
+        "events": settings.get("events", False),
+        "alerts": settings["alerts"] and horizon > 0,
+    }
 
 
 @lru_cache(4096)
@@ -38,16 +70,14 @@ def seconds(time: str) -> int:
     return parse_time(time) // 1000
 
 
-def moment_of(time: int, lines: Mapping[str, Iterable[bytes]]) -> Moment:
-    """`lines` holds, for some of `SHOWN_OUTPUTS`, those that were issued or observed at `time`."""
+def moment_of(time: int, lines: Mapping[str, Iterable[bytes]], live: bool = False) -> Moment:
+    """`lines` holds, for some outputs, those that were issued or observed at `time`."""
     moment = Moment({"time": time}, {"time": time})
     tracks, forecasts, transitions, clusters, alerts = (
         map(orjson.loads, lines.get(output, ())) for output in SHOWN_OUTPUTS
     )
-    for line in (line for line in tracks if line["ids"]):
-        moment.frame["paths" if line["issued"] else "slice"] = _positions(line)
-        if line["total"] > len(line["ids"]):
-            moment.thinned.add("objects")
+    for line in tracks:
+        _add_tracks(moment, line, live)
     observed: list[Line] = []
     expected: list[Line] = []
     for line in transitions:
@@ -56,25 +86,54 @@ def moment_of(time: int, lines: Mapping[str, Iterable[bytes]]) -> Moment:
     _add_history(moment, clusters, observed)
     if alert_lines := [_alert(line) for line in alerts]:
         moment.history["alerts"] = alert_lines
+    if events := [event_of(orjson.loads(line)) for line in lines.get("events", ())]:
+        moment.history["events"] = events
     return moment
+
+
+def _add_tracks(moment: Moment, line: Line, live: bool) -> None:
+    """A finished run has no use for `latest` and `together`: all its slices are final."""
+    paths = [line, line["others"]] if "others" in line else [line]
+    latest = line.get("latest") if live else None
+    for part in [*paths, latest] if latest else paths:
+        columns = (part["ids"], part.get("names", ()), part.get("kinds", ()))
+        for each, name, kind in zip_longest(*columns, fillvalue=""):
+            if name or kind or each not in moment.objects:
+                moment.objects[each] = name, kind
+        if part["total"] > len(part["ids"]):
+            moment.thinned.add("objects")
+    if line["issued"]:
+        joined = {key: [x for part in paths for x in part[key]] for key in ("ids", "lon", "lat")}
+        moment.frame["paths"] = _positions(joined, are_paths=True)
+    elif line["ids"]:
+        moment.frame["slice"] = _positions(line) | {"stopped": line["stopped"]}
+    if latest:
+        motion = {key: latest[key] for key in ("age_s", "speed_mps", "course")}
+        moment.frame["latest"] = _positions(latest) | motion | {"time": seconds(latest["time"])}
+        moment.frame["together"] = [
+            [each["id"], each["type"], each["members"], seconds(each["start"])]
+            for each in line["together"]
+        ]
 
 
 def _add_forecast(moment: Moment, forecasts: Iterable[Line], expected: list[Line]) -> None:
     groups, counts = _notable(forecasts)
     if not groups and not expected:
         return
-    time, places = moment.frame["time"], {_key(group): k for k, group in enumerate(groups)}
+    time, keys = moment.frame["time"], Counter(map(_key, groups))
+    # The same members can form a group twice. The page tells those apart by time.
+    places = {_key(group): k for k, group in enumerate(groups) if keys[_key(group)] == 1}
     if counts.total() > len(groups):
         moment.thinned.add("groups")
         expected = [
             line
             for line in expected
-            if any(_key(side) in places for side in line["before"] + line["after"])
+            if any(_key(side) in keys for side in line["before"] + line["after"])
         ]
-    if len(expected) > MAX_EVENTS:
-        moment.thinned.add("events")
+    if len(expected) > MAX_CHANGES:
+        moment.thinned.add("changes")
     moment.frame["groups"] = [_group(group, time) for group in groups]
-    moment.frame["events"] = [_event(line, time, places) for line in expected[:MAX_EVENTS]]
+    moment.frame["changes"] = [_change(line, time, places) for line in expected[:MAX_CHANGES]]
     moment.history["counts"] = counts
 
 
@@ -82,15 +141,15 @@ def _add_history(moment: Moment, clusters: Iterable[Line], observed: list[Line])
     groups, counts = _notable(clusters)
     if counts.total() > len(groups):
         moment.thinned.add("groups")
-    if len(observed) > MAX_EVENTS:
-        moment.thinned.add("events")
+    if len(observed) > MAX_CHANGES:
+        moment.thinned.add("changes")
         observed = heapq.nlargest(
-            MAX_EVENTS, observed, lambda line: _size((line["after"] or line["before"])[0])
+            MAX_CHANGES, observed, lambda line: _size((line["after"] or line["before"])[0])
         )
     if groups:
         moment.history["groups"] = [_group(group, 0) for group in groups]
     if observed:
-        moment.history["events"] = [_event(line, 0, {}) for line in observed]
+        moment.history["changes"] = [_change(line, 0, {}) for line in observed]
 
 
 def _notable(lines: Iterable[Line]) -> tuple[list[Line], Counter[str]]:
@@ -146,7 +205,7 @@ def _group(line: Line, origin: int) -> list[Any]:
     ]
 
 
-def _event(line: Line, origin: int, places: Mapping[tuple[str, ...], int]) -> list[Any]:
+def _change(line: Line, origin: int, places: Mapping[tuple[str, ...], int]) -> list[Any]:
     """A cluster before or after is its place among the frame's groups, if it has one."""
     before, after = (
         [places.get(_key(side), side) for side in line[sides]] for sides in ("before", "after")
@@ -155,22 +214,37 @@ def _event(line: Line, origin: int, places: Mapping[tuple[str, ...], int]) -> li
 
 
 def _alert(line: Line) -> Line:
-    times = {key: seconds(line[key]) for key in ("issued", "start")}
-    return times | {key: line[key] for key in ("id", "status", "members", "centre", "probability")}
+    times = ("start_earliest", "start_latest")
+    return (
+        {key: line[key] for key in ("id", "status", "members", "centre", "lead_s", "probability")}
+        | {key: seconds(line[key]) for key in ("issued", "start", *filter(line.get, times))}
+        | {"why": line.get("why")}
+    )
 
 
-def _positions(line: Line) -> Line:
+def event_of(line: Line) -> Line:
+    kept = ("id", "members", "lon", "lat", "zone", "closest_m", "median_speed_mps", "cause")
+    return (
+        {key: line[key] for key in (*kept, "alert", "lead_s", "names")}
+        | {key: seconds(line[key]) for key in ("start", "end")}
+        | {key: [seconds(time) for time in line[key]] for key in ("joined", "left")}
+        | {"kinds": [kind or "" for kind in line["kinds"]]}
+    )
+
+
+def _positions(line: Line, are_paths: bool = False) -> Line:
     """Whole units of 1e-5 degrees, and (0, 0) where unknown.
 
     Paths are smooth, so they are stored as second differences, which compress well.
     """
+    fields = {"ids": line["ids"]}
     for axis in ("lon", "lat"):
-        units = np.rint(np.nan_to_num(np.array(line[axis], float)) * 1e5).astype(np.int32)
-        if line["issued"]:
+        units = np.rint(np.nan_to_num(np.array(line[axis], float)) * _UNITS).astype(np.int32)
+        if are_paths and len(units):
             units[:, 1:] = np.diff(units)
             units[:, 2:] = np.diff(units[:, 1:])
-        line[axis] = units
-    return {key: line.get(key) for key in ("ids", "lon", "lat", "stopped")}
+        fields[axis] = units
+    return fields
 
 
 def json_of(value: object) -> bytes:

@@ -41,9 +41,11 @@ def spans(path: Path) -> Iterator[Span]:
         return
     with path.open("rb") as file:
         text = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    start = 0
+    start, time = 0, None
     while start < len(text):
-        time = time_of(_line_from(text, start))
+        earlier, time = time, time_of(_line_from(text, start))
+        if earlier is not None and time < earlier:
+            raise ValueError("the lines are not in order of time")
         end = _end_of(text, start, time)
         yield Span(time, path.stem, text, start, end)
         start = end

@@ -4,6 +4,7 @@ import base64
 import heapq
 import math
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -12,11 +13,18 @@ from pathlib import Path
 
 import orjson
 
-from flink_job.report.moments import SHOWN_OUTPUTS, Line, Moment, json_of, moment_of, seconds
+from flink_job.report.moments import (
+    SHOWN_OUTPUTS,
+    Line,
+    Moment,
+    json_of,
+    moment_of,
+    rules_of,
+    seconds,
+)
 from flink_job.report.ordered_lines import Span, spans
-from flink_job.units import DURATION
 
-MAX_PACKED_BYTES = 19_000_000  # leaves the page under 20 MB
+MAX_PACKED_BYTES = 16_000_000  # with land and events, the page stays under 20 MB
 MAX_FORECAST_BYTES = 1 << 30  # to read, which bounds the time taken
 _MAX_HISTORY_BYTES = 24 << 20  # the page parses this before it shows anything
 _MAX_TRANSITION_BYTES = 4 << 20  # to read for one time: the observed come first, then the soonest
@@ -59,6 +67,8 @@ class Packed:
 
     schedule: Schedule
     history: str = ""
+    objects: str = ""  # each one's id, name, kind, and a stop at which it appears
+    traffic: Counter[tuple[int, int]] = field(default_factory=Counter)  # by whole degree
     blocks: list[str] = field(default_factory=list)
     periods: list[tuple[int, int]] = field(default_factory=list)
     stops: list[int] = field(default_factory=list)
@@ -67,12 +77,10 @@ class Packed:
 
 def pack(folder: Path, summary: Line) -> Packed:
     first, last = (seconds(summary[key] or "1970-01-01") for key in ("first_report", "last_report"))
-    step, horizon = (
-        round(DURATION.parse(summary["settings"][key]) / 1000) for key in ("step", "horizon")
-    )
+    rules = rules_of(summary["settings"])
     stride = _parts(folder / "forecasts.jsonl", MAX_FORECAST_BYTES)
     while True:
-        packed = Packed(Schedule(first, last, step, horizon, stride))
+        packed = Packed(Schedule(first, last, rules["step"], rules["horizon"], stride))
         share = _fill(packed, _moments(folder, packed.schedule))
         if share is None:
             return packed
@@ -83,10 +91,11 @@ def _fill(packed: Packed, moments: Iterable[Moment]) -> float | None:
     """If the moments do not fit, returns the share of the run's time that did."""
     schedule, histories, frames = packed.schedule, list[bytes](), list[tuple[int, bytes]]()
     history_bytes = frame_bytes = packed_bytes = 0
+    objects: dict[str, list] = {}
     can_thin = schedule.stride < schedule.steps
 
     def close_block() -> int:
-        packed.blocks.append(_block(text for _, text in frames))
+        packed.blocks.append(block_of(text for _, text in frames))
         packed.periods.append((frames[0][0], frames[-1][0]))
         frames.clear()
         return len(packed.blocks[-1])
@@ -96,6 +105,10 @@ def _fill(packed: Packed, moments: Iterable[Moment]) -> float | None:
         packed.thinned |= moment.thinned
         if schedule.first <= time <= schedule.last and not schedule.to_next_stop(time):
             packed.stops.append(time)
+            packed.traffic.update(moment.degrees())
+            for each, attributes in moment.objects.items():
+                known = objects.setdefault(each, [each, "", "", time])
+                known[1:3] = (new or old for new, old in zip(attributes, known[1:3], strict=True))
         if len(moment.history) > 1:
             histories.append(json_of(moment.history))
             history_bytes += len(histories[-1])
@@ -107,8 +120,10 @@ def _fill(packed: Packed, moments: Iterable[Moment]) -> float | None:
         if can_thin and (packed_bytes > MAX_PACKED_BYTES or history_bytes > _MAX_HISTORY_BYTES):
             return (time - schedule.first) / (schedule.steps * schedule.step)
     packed_bytes += close_block() if frames else 0
-    packed.history = _block(histories)
-    return 1 if can_thin and packed_bytes + len(packed.history) > MAX_PACKED_BYTES else None
+    packed.history = block_of(histories)
+    packed.objects = block_of(map(json_of, objects.values()))
+    packed_bytes += len(packed.history) + len(packed.objects)
+    return 1 if can_thin and packed_bytes > MAX_PACKED_BYTES else None
 
 
 def _moments(folder: Path, schedule: Schedule) -> Iterator[Moment]:
@@ -120,7 +135,7 @@ def _moments(folder: Path, schedule: Schedule) -> Iterator[Moment]:
         lines = {output: _wanted(span, schedule, alert_parts) for output, span in found.items()}
         moment = moment_of(time, lines)
         if (span := found.get("transitions")) and span.end - span.start > _MAX_TRANSITION_BYTES:
-            moment.thinned.add("events")
+            moment.thinned.add("changes")
         if alert_parts > 1:
             moment.thinned.add("alerts")
         yield moment
@@ -143,6 +158,9 @@ def _parts(path: Path, most_bytes: int) -> int:
     return path.stat().st_size // most_bytes + 1 if path.exists() else 1
 
 
-def _block(items: Iterable[bytes]) -> str:
-    text = b"[" + b",".join(items) + b"]"
+def block_of(items: Iterable[bytes]) -> str:
+    return packed_text(b"[" + b",".join(items) + b"]")
+
+
+def packed_text(text: bytes) -> str:
     return base64.b64encode(zlib.compress(text, 5, wbits=31)).decode()  # 31 asks for gzip

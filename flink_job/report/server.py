@@ -1,4 +1,4 @@
-"""Serve the live page at `/`, and what it polls for at `/news`."""
+"""Serve the live page at `/`, and what it asks for at `/news`, `/land` and `/events.csv`."""
 
 import ipaddress
 import re
@@ -12,6 +12,7 @@ from socketserver import ThreadingTCPServer
 from urllib.parse import parse_qsl
 
 from flink_job.errors import UserError
+from flink_job.report.land import Square, patch
 from flink_job.report.window import Window
 
 
@@ -49,6 +50,10 @@ class _Handler(BaseHTTPRequestHandler):
         elif path == "/news" and re.fullmatch(r"[0-9]{1,18}", since := asked.get("since", "0")):
             news = self.server.window.news(asked.get("server", ""), int(since))
             self._send("application/json", news)
+        elif path == "/events.csv":
+            self._send("text/csv; charset=utf-8", self.server.window.event_table())
+        elif square := _square_at(path):
+            self._send("application/json", patch(square))
         else:
             self.send_error(HTTPStatus.NOT_FOUND)
 
@@ -63,6 +68,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_: object) -> None:
         """Each open page asks once a second, which would fill the terminal."""
+
+
+def _square_at(path: str) -> Square | None:
+    found = re.fullmatch("/land" + 3 * "/(-?[0-9]{1,3})", path)
+    return square if found and (square := Square(*map(int, found.groups()))).exists else None
 
 
 @contextmanager

@@ -10,33 +10,43 @@ import orjson
 
 from flink_job.errors import UserError, writing
 from flink_job.output.results import FORMAT, REPORT, SUMMARY
-from flink_job.report import DEFAULT_TILES
 from flink_job.report.document import document
-from flink_job.report.moments import MALFORMED, Line
-from flink_job.report.packing import pack
+from flink_job.report.events import event_blocks
+from flink_job.report.land import patches_for
+from flink_job.report.moments import MALFORMED, Line, rules_of
+from flink_job.report.packing import block_of, pack
+from flink_job.report.tiles import Tiles
+from flink_job.report.verdict import verdict
+
+_READ_BYTES = 4 << 20
 
 
-def write_report(folder: Path, tiles: str = DEFAULT_TILES) -> Path:
+def write_report(folder: Path, tiles: Tiles | None = None) -> Path:
+    tiles = tiles or Tiles()
     about: Line = {"name": folder.resolve().name.encode(errors="replace").decode()}
-    blocks = {}
+    blocks: dict[str, str] = {}
     document(about, tiles)  # refuses bad tiles before the long part
     if evaluated := (folder / "evaluation.json").exists():
         about["evaluation"] = _evaluation(folder)
     if not evaluated or (folder / SUMMARY).exists():
         with finished_run(folder) as summary:
             packed = pack(folder, summary)
+            blocks, are_sampled = event_blocks(folder)
             about |= {
-                "settings": {key: summary["settings"][key] for key in ("distance", "min-size")},
+                "rules": rules_of(summary["settings"]),
                 "objects": summary["objects"],
+                "clusters": summary["lines"]["clusters"],
                 "predictor": summary["predictor"],
-                "step": packed.schedule.step,
-                "horizon": packed.schedule.horizon,
                 "stride": packed.schedule.stride,
                 "stops": packed.stops,
                 "periods": packed.periods,
-                "thinned": sorted(packed.thinned),
+                "thinned": sorted(packed.thinned) + ["events"] * are_sampled,
             }
-        blocks = {"history": packed.history}
+        blocks |= {
+            "history": packed.history,
+            "objects": packed.objects,
+            "land": block_of(patches_for(packed.traffic)),
+        }
         blocks |= {f"block-{k}": block for k, block in enumerate(packed.blocks)}
     with replacing(path := folder / REPORT) as file:
         file.write(document(about, tiles, blocks).encode())
@@ -45,7 +55,14 @@ def write_report(folder: Path, tiles: str = DEFAULT_TILES) -> Path:
 
 def _evaluation(folder: Path) -> Line:
     plots, tables = sorted(folder.glob("*.svg")), folder / "tables.md"
+    try:
+        sentences = verdict(orjson.loads((folder / "evaluation.json").read_bytes())["tables"])
+    except MALFORMED:
+        raise UserError(
+            f"{folder}/evaluation.json is not as comove wrote it; restore it or evaluate again"
+        ) from None
     return {
+        "verdict": sentences,
         "plots": {path.stem: base64.b64encode(path.read_bytes()).decode() for path in plots},
         "tables": tables.read_text("utf-8", "replace") if tables.exists() else "",
     }
@@ -61,14 +78,26 @@ def finished_run(folder: Path) -> Iterator[Line]:
         if summary["format"] > FORMAT:
             raise UserError(f"{folder} was written by a later comove; upgrade to read it")
         for output in summary["lines"].keys() - {"positions", "rejects"}:
-            if not (folder / f"{output}.jsonl").exists():
-                raise UserError(f"{folder} lacks {output}.jsonl; restore it or run again")
+            _check_whole(folder / f"{output}.jsonl", summary["lines"][output])
         yield summary
-    except MALFORMED as error:
+    except MALFORMED:
         raise UserError(
-            f"the results in {folder} are not as comove wrote them "
-            f"({type(error).__name__}: {error}); restore them or run again"
+            f"the results in {folder} are not as comove wrote them; restore them or run again"
         ) from None
+
+
+def _check_whole(path: Path, written: int) -> None:
+    if not path.exists():
+        raise UserError(f"{path.parent} lacks {path.name}; restore it or run again")
+    lines, last = 0, b""
+    with path.open("rb") as file:
+        while text := file.read(_READ_BYTES):
+            lines, last = lines + text.count(b"\n"), text[-1:]
+    if (lines := lines + (last == b"}")) != written:  # an editor may drop the last line's end
+        raise UserError(
+            f"{path} has {lines:,} whole lines, but the run wrote {written:,}; "
+            "restore it or run again"
+        )
 
 
 @contextmanager

@@ -61,8 +61,11 @@ def predict(
     if prediction.chances is not None:
         stops_count = settings.min_speed_mps > 0
         _heed(prediction.chances, first_slice, stops_count, positions.speed_mps, miss_chance)
-    # An object that is never in a slice matters only if its positions are asked for.
-    shown = slice(None) if settings.positions else positions.moving(settings).any(axis=0)
+    # An object that is never in a slice matters only to `--positions` and, if it moves, to a map.
+    matters = positions.moving(settings)
+    if settings.tracks and settings.speed_ceiling_mps is not None:
+        matters |= positions.speed_mps >= settings.speed_ceiling_mps
+    shown = slice(None) if settings.positions else matters.any(axis=0)
     positions, miss_chance = positions.pick((slice(None), shown)), miss_chance[:, shown]
     return Predicted(ids[shown], positions, miss_chance, len(fell_back), fell_back.sum())
 

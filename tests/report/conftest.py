@@ -3,13 +3,18 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.report.runs import meeting, write_run
+from tests.report.runs import KINEMATIC, meeting, write_run
 from tests.scenes import settings
+
+DEVICES = {
+    "desk": {"viewport": {"width": 1280, "height": 720}},
+    "phone": {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True},
+}
 
 
 @pytest.fixture(scope="session")
 def meeting_run(tmp_path_factory):
-    return write_run(tmp_path_factory.mktemp("meeting") / "run", meeting(), settings())
+    return write_run(tmp_path_factory.mktemp("meeting") / "run", meeting(), settings(KINEMATIC))
 
 
 @pytest.fixture
@@ -29,12 +34,12 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
+def page(browser, request):
     """A page that fails its test by a console error, a dialog or a request to another server.
 
     A test removes from `page.faults` those that it expects.
     """
-    page = browser.new_page(viewport={"width": 1280, "height": 720})
+    page = browser.new_page(**DEVICES[getattr(request, "param", "desk")])
     page.faults, page.servers = [], set()
 
     def check(route):

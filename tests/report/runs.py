@@ -8,6 +8,7 @@ from flink_job.units import format_time
 from tests import scenes
 from tests.scenes import T0, at, convoy, reports, sailing
 
+KINEMATIC = {"predictor": "kinematic"}
 HOSTILE = "</script><img src=x onerror=alert(1)>"
 
 
@@ -45,3 +46,12 @@ def write_run(path, rows, chosen):
 
 def lines_of(path):
     return list(map(json.loads, path.read_bytes().splitlines()))
+
+
+def rewrite(folder, output, change):
+    """Puts the list `change(line)` in the place of each line, as if the run had written that."""
+    path, summary = folder / f"{output}.jsonl", json.loads((folder / "summary.json").read_text())
+    lines = [new for line in lines_of(path) for new in change(line)]
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    summary["lines"][output] = len(lines)
+    (folder / "summary.json").write_text(json.dumps(summary))

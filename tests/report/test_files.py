@@ -64,7 +64,7 @@ def test_a_run_that_does_not_fit_keeps_fewer_times_whole(tmp_path, harbour_rows,
     )
     forecasts = sum(len(frame.get("groups", ())) for frame in all_frames.values())
     assert forecasts == summary["lines"]["forecasts"]
-    for stop in thin.stops[:-1]:
+    for stop in (stop for stop in thin.stops if stop + 300 <= whole.stops[-1]):
         assert frames[stop] == all_frames[stop]
         assert frames[stop + 300]["slice"] == all_frames[stop + 300]["slice"]
 
@@ -119,12 +119,20 @@ def test_geojson_of_an_empty_run_is_valid(tmp_path):
     assert json.loads((tmp_path / "forecasts.geojson").read_text())["features"] == []
 
 
+def spoil_forecasts(run, change):
+    path = run / "forecasts.jsonl"
+    path.write_bytes(b"".join(change(path.read_bytes().splitlines(keepends=True))))
+
+
 @pytest.mark.parametrize(
     ("spoil", "flags", "message"),
     [
         (lambda run: (run / "summary.json").unlink(), [], "holds no finished run"),
         (lambda run: (run / "forecasts.jsonl").unlink(), [], "lacks forecasts.jsonl"),
-        (lambda run: os.truncate(run / "tracks.jsonl", 5000), [], "not as comove wrote them"),
+        (lambda run: os.truncate(run / "tracks.jsonl", 5000), [], "whole lines, but the run wrote"),
+        (lambda run: spoil_forecasts(run, lambda lines: lines[:-1]), [], "forecasts.jsonl has "),
+        (lambda run: spoil_forecasts(run, lambda lines: []), [], "has 0 whole lines"),
+        (lambda run: spoil_forecasts(run, reversed), [], "not as comove wrote them; restore"),
         (lambda run: (run / "summary.json").write_text('{"format": 2}'), [], "a later comove"),
         (lambda run: None, ["--tiles", "tiles.test"], "--tiles: give an address"),
     ],

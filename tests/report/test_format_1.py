@@ -8,7 +8,8 @@ from playwright.sync_api import expect
 
 from flink_job.cli import main
 from tests.formats.test_format_1 import FORMAT_1
-from tests.report.test_page import COMING, PRESENT, painted, show
+from tests.report.browsing import COMING, PRESENT, painted, show
+from tests.report.runs import lines_of
 
 pytestmark = pytest.mark.browser
 
@@ -21,9 +22,12 @@ def test_the_run_folder_opens_whole(page, tmp_path):
     page.get_by_role("slider").fill("8")
     expect(page.locator("#clock")).to_contain_text("12:08")
     expect(page.locator("#alerts")).to_contain_text("367482250")
-    expect(page.locator("#events .row").first).to_be_visible()
-    expect(page.locator("#present")).to_contain_text("366851680")
-    assert painted(page) >= {PRESENT, COMING}
+    expect(page.locator("#changes .row").first).to_be_visible()
+    assert COMING in painted(page)
+    first = lines_of(folder / "clusters.jsonl")[0]
+    page.get_by_role("slider").fill(str(int(first["end"][14:16])))
+    expect(page.locator("#present")).to_contain_text(first["members"][0])
+    assert PRESENT in painted(page)
 
 
 def test_the_evaluation_opens_whole(page, tmp_path):

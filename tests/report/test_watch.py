@@ -1,12 +1,9 @@
 """`comove watch` between a real broker and a real browser."""
 
 import re
-import subprocess
-import sys
-from contextlib import closing, contextmanager
+from contextlib import closing
 from time import time as now
 
-import psutil
 import pytest
 from kafka import KafkaAdminClient, KafkaProducer
 from kafka.admin import NewTopic
@@ -17,24 +14,11 @@ from flink_job.kafka.topics import empty_outputs
 from flink_job.output.lines import OUTPUTS
 from flink_job.report.moments import SHOWN_OUTPUTS
 from flink_job.runtime.servers import free_port
-from tests.report.runs import HOSTILE, chunks_of, clock, meeting
+from tests.report.browsing import watching
+from tests.report.runs import HOSTILE, KINEMATIC, chunks_of, clock, meeting
 from tests.scenes import T0, sailing, settings
 
 pytestmark = [pytest.mark.browser, pytest.mark.cluster]
-
-
-@contextmanager
-def watching(address, port=0):
-    command = [sys.executable, "-m", "flink_job", "watch", address, "--port", str(port)]
-    with psutil.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            url = process.stdout.readline().split()[1]
-            listening = [each for each in process.net_connections() if each.status == "LISTEN"]
-            assert [each.laddr.ip for each in listening] == ["127.0.0.1"]
-            yield url
-        finally:
-            process.terminate()
-            process.wait(60)
 
 
 class Job:
@@ -42,7 +26,9 @@ class Job:
 
     def __init__(self, broker, prefix, **flags):
         self.broker, self.prefix = broker, prefix
-        self.chunks = chunks_of(meeting() + sailing("loner", range(41), -5000), settings(**flags))
+        self.chunks = chunks_of(
+            meeting() + sailing("loner", range(41), -5000), settings(KINEMATIC, **flags)
+        )
         topics = [NewTopic(f"{prefix}.{output}", 2, 1) for output in OUTPUTS]
         with closing(KafkaAdminClient(bootstrap_servers=broker)) as admin:
             admin.create_topics(topics)
@@ -63,25 +49,27 @@ class Job:
 
 def test_forecasts_arrive_through_restarts_of_the_broker_and_the_server(page, broker_server):
     address, port = f"kafka://{broker_server.address}/live", free_port()
-    status, time = page.locator("#status"), page.locator("#clock")
-    with watching(address, port) as url:
+    status, trouble, time = map(page.locator, ("#status", "#trouble", "#clock"))
+    with watching(address, port=port) as url:
         page.goto(url)
-        expect(status).to_contain_text("No topic live.forecasts yet")
+        expect(trouble).to_contain_text("No topic live.forecasts yet")
         job = Job(broker_server.address, "live")
         job.write(range(30, 35), commit=False)
         job.write(range(11))
         expect(time).to_contain_text(clock(10))
         expect(status).to_have_text(re.compile(r"Live · data [\d,]+ days old · written \d+ s ago"))
-        expect(page.locator(".tag")).to_have_text([f"3 at {clock(17)}", "3 together"])
+        expect(page.locator(".tag")).to_have_text(
+            [f"3 together at {clock(4)}", f"3 at {clock(17)}"]
+        )
         expect(page.locator("#alerts")).to_contain_text(HOSTILE)
 
-        page.get_by_role("searchbox").fill("loner")  # in no group, so not in the forecast's paths
-        expect(page.locator(".tag.object")).to_have_text(f"loner at {clock(4)}")
+        page.get_by_role("searchbox").fill("loner")
+        expect(page.locator("#found")).to_contain_text(f"0 groups since {clock(0)}, where this")
         page.get_by_role("searchbox").clear()
 
         broker_server.kill()
         try:
-            expect(status).to_contain_text("Cannot read from Kafka")
+            expect(trouble).to_contain_text("Cannot read from Kafka")
         finally:
             broker_server.start()
         job.write([11])
@@ -92,10 +80,10 @@ def test_forecasts_arrive_through_restarts_of_the_broker_and_the_server(page, br
         page.get_by_role("slider").fill("10")
         page.locator("#coming .row").click()
         expect(page.locator(".outcome")).to_have_text("No such group has been observed so far.")
-    expect(status).to_contain_text("No answer from comove watch")
-    with watching(address, port):
+    expect(trouble).to_contain_text("No answer from comove watch")
+    with watching(address, port=port):
         job.write(range(12, 27))
-        expect(page.locator(".outcome")).to_contain_text("All 3 were together")
+        expect(page.locator(".outcome")).to_contain_text("All 3 have been together")
         expect(time).to_contain_text(clock(10))
         page.get_by_role("button", name="Latest").click()
         expect(time).to_contain_text(clock(26))
@@ -116,5 +104,5 @@ def test_groups_show_before_they_end_and_a_new_job_replaces_the_old(page, broker
 
         empty_outputs(parse_address(address), settings())
         job.write(range(12))
-        expect(page.locator("#clock")).to_contain_text(clock(5))
+        expect(page.locator("#clock")).to_contain_text(clock(11))
         page.goto("about:blank")

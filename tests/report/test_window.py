@@ -10,6 +10,7 @@ import pytest
 from flink_job.errors import UserError
 from flink_job.report import window as windows
 from flink_job.report.moments import SHOWN_OUTPUTS
+from flink_job.report.ordered_lines import time_of
 from flink_job.report.server import serving
 from flink_job.report.window import Window
 from tests.scenes import T0
@@ -36,6 +37,16 @@ def test_only_the_newest_times_stay_in_any_order_of_arrival(records, monkeypatch
     news = news_of(random.Random(0).sample(records, len(records)))
     assert sorted(news["times"]) == [T0 + 60 * m for m in range(36, 41)]
     assert all({"slice", "paths", "groups"} <= each["frame"].keys() for each in news["moments"])
+
+
+def test_forecasts_far_ahead_do_not_crowd_out_the_slices(records, monkeypatch):
+    monkeypatch.setattr(windows, "MAX_TIMES", 3)
+
+    def step(record):  # at which the job writes it
+        return time_of(record[1]) + 360 * (b'"issued":"' not in record[1])
+
+    news = news_of(sorted((each for each in records if step(each) <= T0 + 1200), key=step))
+    assert sorted(news["times"]) == [T0 + 60 * m for m in range(12, 21)]
 
 
 def test_bytes_are_bounded_in_all_and_at_one_time(records, monkeypatch):
@@ -79,5 +90,7 @@ def test_on_loopback_a_foreign_host_name_is_refused():
         assert status("/", f"localhost:{port}") == status("/news", f"127.0.0.1:{port}") == 200
         assert status("/", "other.test") == status("/news", f"localhost.other.test:{port}") == 403
         assert status("/file", "localhost") == status("/news?since=x", "localhost") == 404
+        assert status("/land/1/-74/40", "localhost") == 200
+        assert status("/land/0/0/0", "localhost") == status("/land/10/5/90", "localhost") == 404
         with pytest.raises(UserError, match="change --host or --port"):
             serving("127.0.0.1", port, "page", Window()).__enter__()

@@ -1,22 +1,47 @@
 // What the reader has chosen, and the wiring of the views.
 
+const TABS = ["map", "density", "events", "accuracy"];
+
 class View {
-  type = "connected";
-  following = Boolean(ABOUT.live);
-  time; group; query; matches; object;
+  tab; time; type; object; query = "";
+  ahead = 0; // seconds after `time`, as its forecast has them
+  selection; // "alert:ID", "event:ID", "group:KEY" or "forecast:ISSUED:KEY"
+  chosen; // what that names, looked up for each drawing, since a live group changes
+  following; // whether `time` keeps to the newest
+  fitting; // whether the map keeps all the traffic in view, as it does until the reader moves it
   #drawing = Promise.resolve();
+  #pressed;
   #changes = 0;
 
-  constructor(run) {
-    Object.assign(this, { run, map: new MapView(run, this) });
-    Object.assign(this, { panel: new Panel(run, this), timeline: new Timeline(run, this) });
+  constructor(run, land) {
+    Object.assign(this, { run, land, map: new MapView(run, this, land), panel: new Panel(run, this) });
+    Object.assign(this, { timeline: new Timeline(run, this), events: new EventsView(run, this), announcer: new Announcer(run, this) });
     $("layers").onchange = () => this.set({});
-    $("types").onclick = ({ target }) => target.value && this.chooseType(target.value);
+    $("tabs").onclick = ({ target }) => target.value && this.set({ tab: target.value });
+    $("types").onclick = ({ target }) => target.value && this.set({ type: target.value, selection: undefined });
     $("search").oninput = () => this.search($("search").value);
     $("find").onsubmit = (event) => {
       event.preventDefault();
-      if (this.matches?.length) this.find(this.object ?? this.matches[0]);
+      const id = this.object ?? this.matches()[0];
+      if (id !== undefined) this.find(id);
     };
+    for (const id of ["map", "panel", "events-view"]) $(id).addEventListener("pointerdown", () => this.#hold(), true);
+    addEventListener("keydown", ({ key }) => key === "Escape" && (this.search(""), this.set({ selection: undefined })));
+    addEventListener("hashchange", () => (this.#follow(readAddress()), this.refresh()));
+    this.#follow(readAddress());
+  }
+
+  #follow({ sight, ...chosen }) {
+    Object.assign(this, chosen, { following: ABOUT.live && chosen.time === undefined, fitting: !sight, sight });
+    $("search").value = this.query = "";
+  }
+
+  /** Nothing moves between the press of a button and its release, so a click gets what it aimed at. */
+  #hold() {
+    this.#pressed = new Promise((resolve) => {
+      for (const name of ["pointerup", "pointercancel"]) addEventListener(name, () => setTimeout(resolve, 50), { once: true });
+      setTimeout(resolve, 5000);
+    });
   }
 
   /** Changes apply at once. Drawing waits for its data, and is skipped if another change came. */
@@ -24,128 +49,166 @@ class View {
     Object.assign(this, changes);
     const change = ++this.#changes;
     return (this.#drawing = this.#drawing.then(async () => {
-      const { time, group } = this;
-      if (change === this.#changes) await this.run.load([time, group?.issued, group?.start, group?.end]);
-      if (change !== this.#changes) return;
-      press($("types"), this.type);
-      for (const part of [this.timeline, this.map, this.panel]) part.draw();
+      if (change === this.#changes) await this.run.load([this.time, this.#issueTime()]);
+      await this.#pressed;
+      if (change === this.#changes) this.#draw();
     }).catch(reportError));
   }
 
-  chooseType(type) {
-    this.set({ type, group: undefined });
-    this.timeline.drawChart();
+  /** When all the changes so far have been drawn. */
+  async drawn() {
+    for (let awaited; awaited !== this.#drawing;) await (awaited = this.#drawing);
   }
 
-  async select(side, reveal = true) {
-    const group = this.run.resolve(side);
-    if (!group) return;
-    await this.set({ group });
-    const times = [Math.max(group.start, group.issued ?? group.start), this.time];
-    if (reveal) this.map.reveal(times.flatMap((time) => this.run.places(group, time)));
-    $("selected").scrollIntoView({ block: "nearest" });
+  #draw() {
+    const { run } = this, focus = document.activeElement, list = focus?.closest("section, #map");
+    const offered = { map: true, density: run.rules.tracks !== false, events: run.events && run.rules.events !== false, accuracy: ABOUT.evaluation };
+    if (!TABS.includes(this.tab) || !offered[this.tab]) this.tab = "map";
+    const { types } = run.rules;
+    if (!(types.length ? types : ["connected"]).includes(this.type)) this.type = types.at(-1) ?? "connected";
+    this.ahead = Math.min(run.horizon, Math.round(this.ahead / run.step) * run.step);
+    this.chosen = this.#lookUp();
+    showTab(this.tab, offered);
+    $("types").hidden = types.length < 2;
+    press($("types"), this.type);
+    $("map-view").classList.toggle("empty", !run.stops.length);
+    describeRun(run, this.type);
+    const known = run.stops.length > 0 && this.time !== undefined;
+    if (known) for (const part of [this.timeline, this.panel, this.map]) part.draw();
+    if (this.tab === "map" && known) this.#aim();
+    if (this.tab === "density") (this.density ??= new DensityView(run, this, this.land)).draw();
+    if (this.tab === "events") this.events.draw();
+    if (list && document.activeElement !== focus) (focus.isConnected ? focus : list).focus({ preventScroll: true });
+    this.#writeAddress();
   }
 
-  /** Selects an observed group, at a time when it exists. */
-  visit(group) {
-    if (this.time < group.start || this.time > group.end) this.#goTo(group.start);
-    return this.select(group);
+  #aim() {
+    if (this.sight) this.map.chart.view = this.sight;
+    else if (this.fitting && !(this.fitted && this.map.showsAll())) this.map.fitScene();
+    Object.assign(this, { sight: undefined, fitted: true, fitting: this.fitting && ABOUT.live });
   }
 
-  #goTo(time) {
+  /** Browsers refuse to change the address very often. */
+  #writeAddress() {
+    this.writing ||= setTimeout(() => ((this.writing = 0), writeAddress(this)), 300);
+  }
+
+  /** Where the map looks, or will once it is shown again. */
+  get outlook() {
+    return this.sight ?? this.map.chart.view;
+  }
+
+  moved(sight) {
+    Object.assign(this, { fitting: false, sight }).#writeAddress();
+  }
+
+  #issueTime() {
+    const [kind, name] = this.selection?.split(":") ?? [];
+    return kind === "forecast" ? +name : this.run.alerts.find(({ id }) => id === name)?.asOf(this.time).issued;
+  }
+
+  #lookUp() {
+    const { run } = this, [kind, name, key = name] = this.selection?.split(":") ?? [];
+    if (kind === "alert") return run.alerts.find(({ id }) => id === name);
+    if (kind === "event") return run.events?.find(({ id }) => id === name);
+    const groups = { group: run.observed, forecast: run.frames.get(+name)?.groups }[kind], start = +key?.split(".")[1];
+    return groups?.find?.((group) => group.start === start && group.key === key);
+  }
+
+  /** Selects an alert or a group, and brings it into view. */
+  async choose(item, changes = {}) {
+    const selection = item instanceof Alert ? `alert:${item.id}` : item instanceof Episode ? `event:${item.id}`
+      : item.issued === undefined ? `group:${item.key}` : `forecast:${item.issued}:${item.key}`;
+    this.timeline.play(false);
+    this.announcer.dismiss(item);
+    this.set({ selection, type: item.type ?? this.type, ...changes });
+    await this.drawn();
+    if (this.chosen && this.map.reveal(this.map.selectedPlaces())) this.moved();
+    $("panel").scrollTop = $("selected").offsetTop;
+  }
+
+  /** Selects a group, with the clock at this time or at the nearest in the group's life. */
+  visit(group, time = this.time) {
+    const at = Math.min(Math.max(time, group.start), group.end), { issued } = group;
+    if (issued !== undefined) return this.choose(group, { ...this.at(issued), ahead: Math.max(0, at - issued) });
+    const stop = this.run.stops.filter((each) => group.isAt(each)).reduce((a, b) => (b <= at || a === undefined ? b : a), undefined);
+    return this.choose(group, { ...this.at(stop ?? at), ahead: 0, tab: "map" });
+  }
+
+  /** The changes that hold the clock at the first stop from this time on. */
+  at(time) {
     const { stops } = this.run;
-    return this.set({ time: stops.find((stop) => stop >= time) ?? stops.at(-1), following: false });
+    return { time: stops.find((stop) => stop >= time) ?? stops.at(-1), following: false };
   }
 
-  /** Selects the forecast group most like the alert's: now, or when raised, or else the alert itself. */
-  async selectAlert(alert) {
-    const likest = () => (this.run.frames.get(this.time)?.groups ?? [])
-      .map((group) => [likeness(group.members, alert.members) + (group.type === this.type) / 1000, group])
-      .filter(([score]) => score >= 0.5)
-      .sort(([a], [b]) => b - a)[0]?.[1];
-    if (!likest()) await this.#goTo(alert.issued);
-    const { members, issued, start, centre } = alert;
-    this.select({ ...(likest() ?? { type: this.type, members, issued, start, end: start, centre }), alert: alert.id });
+  /** The ids of the objects whose name, kind or id holds what was typed. */
+  matches() {
+    const { run } = this;
+    if (!this.query) return [];
+    const ids = new Set([...run.objects.keys(), ...run.observed.flatMap((group) => group.members)]), query = plain(this.query);
+    return [...ids].filter((id) => [id, run.name(id), run.objects.get(id)?.kind ?? ""].some((text) => plain(text).includes(query)))
+      .sort((a, b) => run.name(a).localeCompare(run.name(b)));
   }
 
-  /** Each object's id, with a time at which it appears. */
-  async #objects() {
-    const times = new Map();
-    for await (const { time, positions, groups } of this.run.everyFrame()) {
-      const ids = [...positions.keys(), ...groups.flatMap((group) => group.members)];
-      for (const id of ids) times.set(id, time);
-    }
-    for (const { members, start } of this.run.observed) members.forEach((id) => times.set(id, start));
-    return times;
-  }
-
-  async search(text) {
-    const query = text.trim().toLowerCase();
+  search(text) {
     $("search").value = text;
-    this.set({ query: text.trim(), matches: undefined, object: undefined });
-    if (!query) return;
-    const objects = await (this.objects ??= this.#objects());
-    if ($("search").value !== text) return;
-    const matches = [...objects.keys()].filter((id) => id.toLowerCase().includes(query)).sort();
-    this.set({ matches });
-    if (matches.length === 1 && matches[0].toLowerCase() === query) this.find(matches[0]);
+    this.set({ query: text.trim(), object: undefined });
+    const [id, ...others] = this.matches(), typed = this.query.toLowerCase();
+    if (id !== undefined && !others.length && [id, this.run.name(id)].some((it) => it.toLowerCase() === typed)) this.find(id);
+    $("panel").scrollTop = 0;
   }
 
   /** Shows one object, moving to a time at which it appears if it is absent now. */
   async find(object) {
-    $("search").value = object;
-    await this.set({ query: object, matches: [object], object });
-    const place = () => this.run.objectAt(object, this.time)?.place;
-    if (!place()) await this.#goTo((await (this.objects ??= this.#objects())).get(object) ?? this.time);
-    this.map.reveal([place()].filter(Boolean));
+    const { run } = this, place = () => run.objectAt(object, this.time)?.place;
+    this.timeline.play(false);
+    this.set({ object, ahead: 0 });
+    await this.drawn();
+    const time = run.objects.get(object)?.time ?? run.observed.find((group) => group.members.includes(object))?.start;
+    if (!place() && time !== undefined) await this.set(this.at(time));
+    if (this.map.reveal([place()].filter(Boolean))) this.moved();
+    $("panel").scrollTop = 0;
+  }
+
+  /** For a job that has started afresh: nothing that was chosen holds any more. */
+  reset() {
+    this.#follow({ tab: this.tab, time: undefined, ahead: 0, selection: undefined, object: undefined });
+    this.fitted = false;
   }
 
   /** Called when data has come: once for a finished run, and again and again for a live one. */
   async refresh() {
     const { run, run: { stops } } = this;
-    const types = new Set(run.observed.map((group) => group.type));
-    for (const { counts = {} } of run.histories.values()) {
-      for (const sort in counts) types.add(sort.split(" ")[0]);
-    }
-    if (types.size === 1) [this.type] = types;
-    const [coming, present] = this.timeline.counts();
-    const busiest = stops.reduce((a, _, b) => (coming[b] + present[b] > coming[a] + present[a] ? b : a), 0);
-    const time = this.following ? stops.at(-1) : stops.find((t) => t >= this.time) ?? stops[busiest];
-    this.objects = undefined;
-    this.timeline.drawChart();
-    $("map-view").classList.toggle("empty", !stops.length);
-    this.map.map.invalidateSize();
-    await this.set({ time });
-    this.fitted ||= this.map.fitScene();
-    await this.map.drawBackdrop();
-    await this.#drawing;
+    const asked = () => (this.time === undefined ? this.timeline.liveliest() : this.at(this.time).time);
+    // A live page that has yet to get its first results keeps the time of its address.
+    this.set(stops.length ? { time: this.following ? stops.at(-1) : asked() } : {});
+    await this.drawn();
     document.body.dataset.ready ??= Math.round(performance.now());
+    if (ABOUT.live || !this.tracks) this.map.chart.tracks = this.tracks = await usualTracks(run);
   }
 }
 
-function start() {
-  const run = ABOUT.live ? new LiveRun() : ABOUT.stops && new FinishedRun();
-  const tabs = { map: run, density: run, accuracy: ABOUT.evaluation };
-  let view, density;
-  const show = (tab) => {
-    press($("tabs"), tab);
-    for (const name in tabs) $(`${name}-view`).hidden = name !== tab;
-    if (tab === "map") view?.map.map.invalidateSize();
-    if (tab === "density") (density ??= new DensityView(run, view)).draw();
-  };
-  for (const tab of $("tabs").children) {
-    Object.assign(tab, { hidden: !tabs[tab.value], onclick: () => show(tab.value) });
-  }
+function showTab(tab, offered) {
+  for (const each of $("tabs").children) each.hidden = !offered[each.value];
+  press($("tabs"), tab);
+  for (const name of TABS) $(`${name}-view`).hidden = name !== tab;
+}
+
+async function start() {
+  fill($("name"), ABOUT.name);
+  document.title = `${ABOUT.name} · comove`;
   if (ABOUT.evaluation) drawAccuracy(ABOUT.evaluation);
-  $("tabs").hidden = !run;
-  describeRun();
-  show(run ? "map" : "accuracy");
-  if (!run) return;
-  view = new View(run);
-  run.open((fresh = true) => {
+  if (!ABOUT.live && !ABOUT.stops) return showTab("accuracy", {});
+  const run = ABOUT.live ? new LiveRun() : new FinishedRun(), land = new Land();
+  $("map-view").hidden = false;
+  $("key").open = matchMedia("(width > 1500px)").matches;
+  const view = (window.view = new View(run, land));
+  await land.open();
+  run.open((fresh, afresh) => {
     describeThinning(run.thinned);
-    if (ABOUT.live) describeFeed(run);
-    if (fresh || !("ready" in document.body.dataset)) view.refresh();
+    if (afresh) view.reset();
+    if (ABOUT.live) describeFeed(run), view.announcer.update();
+    if (fresh) view.refresh();
   });
 }
 

@@ -1,23 +1,18 @@
 // Where objects were in groups, beside where they were predicted to be, on one scale.
 
-const SHADES = ["#fde5a7", "#fdb870", "#f1804f", "#cb4760", "#862781", "#33105f"]; // light to dark
-const CELLS_ACROSS = 70;
+const SHADES = 6; // `--shade-0` to `--shade-5` in the style sheet, light to dark
+const CELL_PIXELS = 10;
 
 class DensityView {
-  #layers = [L.layerGroup(), L.layerGroup()];
-  #turn = 0;
+  #sides; // the actual and the predicted places
+  #cells; // of those, at one zoom
+  #counted; // what they were counted for
+  #shown; // the view that the charts last took, so that live results do not undo a drag
 
-  constructor(run, view) {
-    Object.assign(this, { run, view, maps: [newMap($("actual-density")), newMap($("predicted-density"))] });
-    this.maps.forEach((map, k) => {
-      const other = this.maps[1 - k];
-      map.addLayer(this.#layers[k]).on("move", () => {
-        if (this.moving) return;
-        this.moving = true;
-        other.setView(map.getCenter(), map.getZoom(), { animate: false });
-        this.moving = false;
-      });
-    });
+  constructor(run, view, land) {
+    Object.assign(this, { run, view });
+    this.charts = ["actual-density", "predicted-density"].map((id, k) =>
+      new Chart($(id), land, () => this.#paint(k), () => view.moved((this.charts[1 - k].view = this.charts[k].view))));
     $("lead").onchange = () => this.draw();
   }
 
@@ -44,45 +39,61 @@ class DensityView {
   }
 
   async draw() {
-    const { run, view: { type } } = this, turn = ++this.#turn;
+    const { run, run: { observed }, view, view: { type } } = this;
     const leads = Array.from({ length: run.horizon / run.step }, (_, k) => (k + 1) * run.step);
-    const lead = +$("lead").value || leads[Math.min(4, leads.length - 1)] || 0;
-    fill($("lead"), leads.map((each) => new Option(duration(each), each, false, each === lead)));
+    const lead = leads.find((each) => each === +$("lead").value) ?? leads[Math.min(4, leads.length - 1)] ?? 0;
+    fill($("lead"), leads.map((each) => new Option(duration(each), each)));
+    $("lead").value = lead;
     $("lead").parentElement.hidden = !lead;
-    fill($("density-subject"), `Where objects were in ${type === "clique" ? "cliques" : "connected groups"}, `,
-      lead ? "and where they were predicted to be." : "with no forecast to compare.");
-    fill($("density-scale"), "Counting…");
-    this.maps.forEach((map) => map.invalidateSize());
-    const [sides, tracks] = [await this.#positions(lead), await usualTracks(run)];
-    if (turn !== this.#turn) return;
+    fill($("density-subject"), `Where objects were in ${type === "clique" ? "cliques" : "connected groups"}`,
+      ABOUT.live && run.stops.length && ` since ${clock(run.stops[0])}`,
+      lead ? ", and where they were predicted to be." : ", with no forecast to compare.");
+    const old = this.#counted;
+    if (!old || old.lead !== lead || old.type !== type || old.observed !== observed) {
+      const counted = (this.#counted = { lead, type, observed });
+      if (!ABOUT.live) fill($("density-scale"), "Counting…");
+      counted.done = this.#positions(lead).then((sides) => {
+        if (counted !== this.#counted) return;
+        [this.#sides, this.#cells] = [sides, undefined];
+        for (const chart of this.charts) chart.tracks = view.tracks ?? [];
+      });
+    }
+    if (!view.fitted && !view.sight) { // the address led straight here, and named no place
+      await this.#counted.done;
+      this.charts[0].fit(this.#sides?.flat() ?? []);
+      if (this.#sides?.[0].length) view.moved(this.charts[0].view);
+    }
+    const { outlook } = view;
+    if (JSON.stringify(outlook) !== this.#shown) for (const chart of this.charts) chart.view = outlook;
+    this.#shown = JSON.stringify(outlook);
+  }
 
-    const [map] = this.maps;
-    fit(map, sides.flat(), 0.005);
-    const zoom = map.getZoom(), side = Math.max(map.getSize().x, map.getSize().y) / CELLS_ACROSS;
-    const cellOf = (point) => map.project(point, zoom).divideBy(side).floor();
-    const grids = sides.map((points) => [...Map.groupBy(points, (point) => `${cellOf(point)}`).values()]);
+  #grid({ scale }) {
+    const side = CELL_PIXELS / scale, sides = this.#sides;
+    const cellOf = ([lat, lon]) => `${Math.floor(lon / side)} ${Math.floor(mercator(lat) / side)}`;
     // Thinning samples the two sides at different rates, so only their shapes can be compared.
-    const sampled = ["objects", "groups"].some((how) => run.thinned.includes(how)) && sides.every((it) => it.length);
+    const sampled = ["objects", "groups"].some((how) => this.run.thinned.includes(how)) && sides.every((it) => it.length);
     const weights = [1, sampled ? sides[0].length / sides[1].length : 1];
-    const most = Math.max(...grids.map((grid, k) =>
-      weights[k] * grid.reduce((n, points) => Math.max(n, points.length), 0)));
-    const floors = [...new Set(SHADES.map((_, k) => Math.ceil(most ** (k / SHADES.length))))];
-    const square = (points, weight) => {
-      const cell = cellOf(points[0]);
-      const corners = [cell, cell.add([1, 1])].map((corner) => map.unproject(corner.multiplyBy(side), zoom));
-      const color = SHADES[floors.findLastIndex((floor) => floor <= Math.max(1, weight * points.length))];
-      return L.rectangle(corners, { color, stroke: false, fillOpacity: 0.85, interactive: false });
-    };
-    this.#layers.forEach((layer, k) => {
-      const squares = grids[k].map((points) => square(points, weights[k]));
-      layer.clearLayers().addLayer(L.layerGroup([backdrop(tracks), ...squares]));
-    });
-    const key = (floor, k) => el("span", Object.assign(el("i"), { style: `background:${SHADES[k]}` }), `${floor}+`);
-    const [actual, predicted] = sides.map((points) => points.length.toLocaleString("en"));
-    const totals = sampled ? "Both are samples, scaled to the same total: compare their shapes."
-      : `${actual} actual, ${predicted} predicted`;
-    fill($("density-scale"), most
-      ? ["Positions per cell", floors.map(key), el("small", totals)]
-      : "No positions of groups to count.");
+    const grids = sides.map((places, k) =>
+      [...Map.groupBy(places, cellOf)].map(([cell, within]) => [...cell.split(" ").map(Number), weights[k] * within.length]));
+    const most = grids.flat().reduce((n, [, , total]) => Math.max(n, total), 0);
+    const floors = [...new Set(Array.from({ length: SHADES }, (_, k) => Math.ceil(most ** (k / SHADES))))];
+    const key = (floor, k) => el("span", having(el("i"), { style: `background:var(--shade-${k})` }), `${floor}+`);
+    const [actual, predicted] = sides.map((places) => places.length.toLocaleString("en"));
+    const totals = sampled ? "Both are samples, scaled to the same total: compare their shapes." : `${actual} actual, ${predicted} predicted`;
+    fill($("density-scale"), most ? ["Positions per cell", floors.map(key), el("small", totals)] : "No positions of groups to count.");
+    return { scale, grids, floors };
+  }
+
+  #paint(k) {
+    const chart = this.charts[k];
+    if (!this.#sides) return;
+    if (this.#cells?.scale !== chart.scale) this.#cells = this.#grid(chart);
+    const { grids, floors } = this.#cells, origin = chart.pixel([0, 0]), paths = floors.map(() => new Path2D());
+    for (const [x, y, total] of grids[k]) {
+      paths[floors.findLastIndex((floor) => floor <= Math.max(1, total))]
+        .rect(Math.round(origin.x) + x * CELL_PIXELS, Math.round(origin.y) + y * CELL_PIXELS, CELL_PIXELS, CELL_PIXELS);
+    }
+    paths.forEach((path, shade) => chart.draw(path, { fill: `shade-${shade}`, opacity: 0.9 }));
   }
 }

@@ -1,9 +1,10 @@
-// The slider, the play button, and above the slider a chart of how many groups there are.
+// The slider with its chart of how many groups there are, the play button, and the look-ahead.
 
 const ROUND_INTERVALS = [1, 5, 10, 30, 60, 180, 360, 1440, 2880, 10080].map((minutes) => 60 * minutes);
 
 class Timeline {
-  #timer;
+  #playing = null;
+  #counted; // what the chart was drawn for
 
   constructor(run, view) {
     Object.assign(this, { run, view });
@@ -32,7 +33,8 @@ class Timeline {
     $("earlier").onclick = () => this.#go(Math.max(0, +$("slider").value - 1));
     $("later").onclick = () => this.#go(Math.min(run.stops.length - 1, +$("slider").value + 1));
     $("latest").onclick = () => this.#go(run.stops.length - 1);
-    $("play").onclick = () => this.#play(!this.#timer);
+    $("play").onclick = () => this.play(!this.#playing);
+    $("ahead").onclick = ({ target }) => target.value && view.set({ ahead: +target.value });
   }
 
   #go(k) {
@@ -40,46 +42,61 @@ class Timeline {
     return this.view.set({ time: stops[k], following: ABOUT.live && k === stops.length - 1 });
   }
 
-  #play(playing) {
-    const { run, view } = this;
-    clearInterval(this.#timer);
+  async play(playing) {
+    const { run, view } = this, turn = (this.#playing = playing ? {} : null);
     fill($("play"), playing ? "Pause" : "Play");
     if (playing && view.time === run.stops.at(-1)) this.#go(0);
-    this.#timer = playing && setInterval(() => {
+    while (turn) {
+      await Promise.all([view.drawn(), new Promise((resolve) => setTimeout(resolve, 400))]);
+      if (turn !== this.#playing) return;
       const next = run.stops.findIndex((time) => time > view.time);
-      next < 0 ? this.#play(false) : this.#go(next);
-    }, 400);
+      next < 0 ? this.play(false) : this.#go(next);
+    }
   }
 
-  /** Groups of the chosen type at each stop: [forecast to form, together]. */
-  counts() {
-    const { run, view: { type } } = this;
-    if (run.horizon) {
-      const at = (kind) => run.stops.map((time) => run.histories.get(time)?.counts?.[`${type} ${kind}`] ?? 0);
-      return [at("coming"), at("present")];
-    }
-    const groups = run.observedIn(type, -Infinity, Infinity);
-    const [starts, ends] = ["start", "end"].map((key) => Float64Array.from(groups, (g) => g[key]).sort());
+  /** At each stop, how many of these periods hold it. */
+  #alive(periods) {
+    const [starts, ends] = ["start", "end"].map((key) => Float64Array.from(periods, (each) => each[key]).sort());
     let [begun, ended] = [0, 0];
-    const alive = run.stops.map((time) => {
+    return this.run.stops.map((time) => {
       while (starts[begun] <= time) begun++;
       while (ends[ended] < time) ended++;
       return begun - ended;
     });
-    return [alive.map(() => null), alive];
   }
 
-  drawChart() {
-    this.chart.setData([[...this.run.stops.keys()], ...this.counts()]);
+  /** Groups at each stop: [forecast to form, observed]. */
+  #counts(type) {
+    const { run } = this, observed = this.#alive(run.observedIn(type, -Infinity, Infinity));
+    return [
+      run.stops.map((time) => (run.horizon ? run.histories.get(time)?.counts?.[`${type} coming`] ?? 0 : null)),
+      run.stops.map((time, k) => (time > run.final ? null : observed[k])),
+    ];
+  }
+
+  /** A time to open a report at: with alerts of groups that are yet to come, and groups to see. */
+  liveliest() {
+    const { run, run: { stops } } = this, [coming, present] = this.#counts(run.rules.types.at(-1));
+    const warnings = this.#alive(run.alerts.map((alert) => ({ start: alert.raised, end: alert.asOf(0).start - 1 })).filter(({ start, end }) => end > start));
+    const score = (k) => Math.sqrt(coming[k]) + 2 * Math.sqrt(present[k]) + 4 * Math.sqrt(warnings[k]);
+    return stops[stops.reduce((best, _, k) => (score(k) > score(best) ? k : best), stops.length >> 1)];
+  }
+
+  /** Five minutes apart where the horizon allows, and always the horizon itself. */
+  #leads() {
+    const { step, horizon } = this.run, gap = horizon > 300 && 300 % step === 0 ? 300 : Math.ceil(horizon / 3 / step) * step;
+    return horizon ? [...new Set([0, gap, 2 * gap, 3 * gap, horizon])].filter((lead) => lead <= horizon) : [];
   }
 
   draw() {
-    const { run: { stops }, view: { time, following } } = this;
-    const known = time !== undefined;
-    Object.assign($("slider"), { max: stops.length - 1, value: stops.indexOf(time), disabled: !known });
-    $("slider").ariaValueText = known ? iso(time) : "";
-    for (const id of ["play", "earlier", "later"]) $(id).disabled = !known;
+    const { run: { stops, observed }, view: { time, ahead, following, type } } = this;
+    if (this.#counted?.observed !== observed || this.#counted.type !== type) this.chart.setData([[...stops.keys()], ...this.#counts(type)]);
+    this.#counted = { observed, type };
+    having($("slider"), { max: stops.length - 1, value: stops.indexOf(time), ariaValueText: iso(time) });
     $("latest").hidden = !ABOUT.live || following;
-    fill($("clock"), known && [el("b", clock(time)), el("small", `${day(time)} UTC`)]);
+    $("clock").className = ahead ? "ahead" : "";
+    fill($("clock"), el("b", clock(time + ahead)), el("small", ahead ? `+${duration(ahead)}` : `${day(time)} UTC`));
+    fill($("ahead"), this.#leads().map((lead) => having(el("button", lead ? `+${duration(lead)}` : "Now"), { value: lead })));
+    press($("ahead"), ahead);
   }
 }
