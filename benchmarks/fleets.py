@@ -21,10 +21,10 @@ COAST = "us_nationwide_2022_01_03.csv.gz"
 COAST_MINUTES = 22
 
 
-def load(path):
+def load(path, settings=None):
     with (
         tempfile.TemporaryDirectory() as scratch,
-        read_input([str(path)], Settings(), Path(scratch)) as source,
+        read_input([str(path)], settings or Settings(), Path(scratch)) as source,
     ):
         return Reports.joined(list(source.batches()))
 

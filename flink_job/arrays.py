@@ -44,6 +44,24 @@ def grown(array: NDArray, needed: int) -> NDArray:
 
 
 @kernel
+def offsets_of(sizes: I64) -> I64:
+    """Where parts of these sizes begin if laid end to end, and where the last ends."""
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    for k, size in enumerate(sizes):
+        offsets[k + 1] = offsets[k] + size
+    return offsets
+
+
+@kernel
+def holders_of(sizes: I64, order: I32) -> I64:
+    """For these places among such parts, the part that each lies in."""
+    offsets, holders = offsets_of(sizes), np.empty(len(order), np.int64)
+    for k, place in enumerate(order):
+        holders[k] = first_above(offsets, 0, len(offsets), np.int64(place)) - 1
+    return holders
+
+
+@kernel
 def first_above(values: NDArray, low: int, high: int, value: int) -> int:
     """The first index in the sorted range [low, high) whose item exceeds `value`, else `high`."""
     while low < high:

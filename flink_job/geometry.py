@@ -2,7 +2,9 @@
 
 import math
 
-from flink_job.kernels import kernel
+import numpy as np
+
+from flink_job.kernels import F64, kernel
 
 EARTH_RADIUS_M = 6_371_000.0
 
@@ -82,3 +84,11 @@ def from_frame(frame: Frame, east_m: float, north_m: float) -> tuple[float, floa
             up[2] + n * north[2],
         )
     )
+
+
+@kernel
+def distances_m(lon: F64, lat: F64, other_lon: F64, other_lat: F64) -> F64:
+    apart_m = np.empty(len(lon))
+    for i in range(len(lon)):
+        apart_m[i] = arc_m(unit_vector(lon[i], lat[i]), unit_vector(other_lon[i], other_lat[i]))
+    return apart_m

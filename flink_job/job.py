@@ -42,7 +42,7 @@ def comovement(
     visitors = jvm.keyed(jvm.side_output(predicted, records.visitors_tag()))
     learnt = _named(visitors.process(Predict(settings, lanes), packet), "predict")
     slices = jvm.step_windows(predicted.union(learnt, scenes), step_ms, "forecast-windows")
-    forecasts = _named(slices.process(IssueForecast(rules), records.chunk_type()), "forecast")
+    forecasts = _named(slices.process(IssueForecast(settings), records.chunk_type()), "forecast")
     seen, foreseen = (jvm.side_output(each, records.groups_tag()) for each in (scenes, forecasts))
     alerts = jvm.keyed(seen.union(foreseen)).process(Alert(rules), records.chunk_type())
     _named(alerts, "alert").set_parallelism(1)

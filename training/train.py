@@ -7,26 +7,23 @@ from pathlib import Path
 
 import numpy as np
 
-from flink_job.alerts import probability
 from flink_job.errors import UserError
 from flink_job.output.results import OutputFolder, output_folder
 from flink_job.predictors import bundle
 from flink_job.predictors.bundle import FILES
 from flink_job.predictors.paths import SAMPLE_S, Paths
-from flink_job.reading import Input, read_input
+from flink_job.reading import read_input
 from flink_job.settings import Settings
-from flink_job.tracks.tracks import HISTORY_MS
 from flink_job.units import format_time
 
 from . import card
-from .calibration import calibrate
 from .examples import Examples, validation_start_ms
 from .history import History
 from .route_mining import Miner, mine_here, mine_routes
 from .sampling import latest, sampled
 
-_RETIRED = "blend.onnx"  # of format 1
-_FILES = (bundle.FILE_NAME, *FILES.values(), probability.FILE_NAME, card.FILE_NAME, _RETIRED)
+_RETIRED = ("blend.onnx", "calibration.json")  # of format 1
+_FILES = (bundle.FILE_NAME, *FILES.values(), card.FILE_NAME, *_RETIRED)
 
 
 def train(
@@ -58,14 +55,13 @@ def train(
         history = History.of(source.batches(until_ms=end_ms), settings)
         say(f"Read {source.rows:,} reports; learning from {len(history.points.time_ms):,}")
         miner = _flink_miner(folder, settings) if on_flink else mine_here
-        model, facts = _learn(source, history, folder.scratch, settings, wanted, seed, miner, say)
+        model, facts = _learn(history, folder.scratch, settings, wanted, seed, miner, say)
         card.write_card(model, history, paths, facts)
         folder.publish()
     say(f"Wrote {out}; use it with --model {out}")
 
 
 def _learn(
-    source: Input,
     history: History,
     folder: Path,
     settings: Settings,
@@ -74,7 +70,7 @@ def _learn(
     miner: Miner,
     say: Callable[[str], None],
 ) -> tuple[bundle.Bundle, dict[str, str]]:
-    """First a whole model from the time before the validation period; then it takes in the rest."""
+    """Write the model's files, and return the facts for its card."""
     random = np.random.default_rng(seed)
     everything, times_ms = Examples.of(history, random), history.points.time_ms
     split_ms = validation_start_ms(everything)
@@ -99,14 +95,6 @@ def _learn(
             f"{len(training.rows):,} examples, seed {seed}; validation error {error_m:,.0f} m "
             f"on {len(validation.rows):,} examples from {format_time(split_ms)}"
         )
-    if len(wanted) > 1:
-        say("Calibrating probabilities on the validation period")
-        earlier = sampled(training.history, model.reach_s)
-        _remember(earlier, model)
-        _mine(earlier, model, miner)
-        period_ms = range(split_ms, int(times_ms.max()) + 1)
-        batches = functools.partial(source.batches, split_ms - HISTORY_MS, period_ms.stop)
-        facts["Probabilities"] = _fitted(settings, calibrate(batches, period_ms, settings, folder))
     paths = sampled(history, model.reach_s)
     if "auto" in wanted:
         facts["`auto`"] = (
@@ -130,14 +118,6 @@ def _mine(paths: Paths, model: bundle.Bundle, miner: Miner) -> Paths:
     patterns = mine_routes(paths, model.typical_speed_mps, model.reach_s, miner)
     latest(patterns, model.reach_s).save(model.folder / FILES["routes"])
     return patterns
-
-
-def _fitted(settings: Settings, cases: int) -> str:
-    if not cases:
-        return "none: the validation period holds too few clusters"
-    flags = probability.fitted_for(settings)
-    shown = (f"--{flag} {value}" for flag, value in flags.items() if value and flag != "predictor")
-    return f"fitted on {cases:,} forecast clusters, for `{' '.join(shown)}`"
 
 
 def _flink_miner(folder: OutputFolder, settings: Settings) -> Miner:

@@ -2,8 +2,43 @@
 
 import numpy as np
 
+from flink_job.arrays import first_above, grown, holders_of, sorting_order
 from flink_job.clusters.batch import Clusters
-from flink_job.kernels import I32, I64, Bools, kernel
+from flink_job.kernels import I32, I64, U64, Bools, kernel
+
+
+@kernel
+def overlaps(sizes: I64, digests: U64, other_sizes: I64, other_digests: U64) -> I64:
+    """[3, pair]: a set, another that shares more than a third of the smaller one, and how many.
+
+    Give the fewer sets first. The pairs come in the order of the others.
+    """
+    keys = np.empty(len(digests), np.int64)
+    for k, digest in enumerate(digests):
+        keys[k] = digest >> np.uint64(1)
+    order = sorting_order(keys)
+    holder, ascending = holders_of(sizes, order), np.empty_like(keys)
+    for k, place in enumerate(order):
+        ascending[k] = keys[place]
+    shared, touched = np.zeros(len(sizes), np.int64), np.empty(len(sizes), np.int64)
+    found, size, low = np.empty(48, np.int64), 0, 0
+    for other, members in enumerate(other_sizes):
+        count = 0
+        for digest in other_digests[low : low + members]:
+            key = np.int64(digest >> np.uint64(1))
+            at = first_above(ascending, 0, len(ascending), key) - 1
+            while at >= 0 and ascending[at] == key:
+                if not shared[holder[at]]:
+                    touched[count], count = holder[at], count + 1
+                shared[holder[at]] += 1
+                at -= 1
+        found = grown(found, size + 3 * count) if size + 3 * count > len(found) else found
+        for k in touched[:count]:
+            found[size], found[size + 1], found[size + 2] = k, other, shared[k]
+            size += 3 * (3 * shared[k] > min(sizes[k], members))
+            shared[k] = 0
+        low += members
+    return found[:size].reshape(-1, 3).T
 
 
 @kernel

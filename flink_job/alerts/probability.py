@@ -1,96 +1,95 @@
-"""How likely a forecast cluster or an alert is to come true: a logistic model of a few traits.
+"""What the probabilities of forecasts and alerts go by, and where they start."""
 
-The odds depend on the settings and the predictor, so a calibration serves only those it was
-fitted for.
-"""
-
-import json
 import math
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from flink_job.alerts.traits import (
-    CONNECTED,
-    END_MS,
-    MISS_CHANCE,
-    NEIGHBOURS,
-    OBSERVED,
-    SIZE,
-    SPEED_MPS,
-    START_MS,
-    WIDTH_M,
-)
-from flink_job.errors import UserError
-from flink_job.kernels import F64, kernel
-from flink_job.predictors.bundle import Bundle
+from flink_job.alerts import traits as trait
+from flink_job.alerts.odds import Odds, logistic
+from flink_job.kernels import F64, I64, kernel
 from flink_job.settings import Settings
-from flink_job.settings.alerting import CALIBRATED
-
-FILE_NAME = "calibration.json"
-FORMAT = 1
-
-FEATURES = 19  # stored weights follow the order in `_features`
 
 _USUAL_MS = 900_000  # the unit of times ahead
 
+# Fitted on 5 December 2020 in New York Harbor, in the order of `_forecast_features`.
+_FORECAST_WEIGHTS = np.array([
+    -2.649, 0.565, -0.846, 0.114, 6.614, 6.686, 0.093, 1.502, -0.690, -0.659,
+    0.746, 0.163, 0.202, 1.420, -0.260, -0.099, -4.870, 1.068, 0.220,
+])  # fmt: skip
 
-class Calibration(NamedTuple):
-    """Weights of `features`. Either is None if validation offered too few cases."""
-
-    forecasts: F64 | None = None
-    alerts: F64 | None = None
-
-    @staticmethod
-    def load(settings: Settings) -> "Calibration":
-        found = Calibration()
-        if settings.model and (path := Bundle.open(settings.model).folder / FILE_NAME).exists():
-            try:
-                for entry in json.loads(path.read_text(encoding="utf-8"))["calibrations"]:
-                    if entry["fitted_for"] == fitted_for(settings):
-                        weights = (entry[name] for name in Calibration._fields)
-                        found = Calibration._make(w and np.reshape(w, FEATURES) for w in weights)
-            except (ValueError, KeyError, TypeError):
-                raise UserError(f"{path} is damaged; train the model again") from None
-        if settings.min_probability and found.alerts is None:
-            raise UserError(
-                "--min-probability needs a --model that was trained with these settings "
-                "and has seen enough alerts"
-            )
-        return found
-
-
-def fitted_for(settings: Settings) -> dict[str, Any]:
-    described = settings.describe()
-    return {"predictor": settings.predictor or "auto", **{k: described[k] for k in CALIBRATED}}
-
-
-def probabilities(weights: F64 | None, traits: F64, issued_ms: int, settings: Settings) -> F64:
-    """NaN without weights."""
-    if weights is None:
-        return np.full(len(traits), np.nan)
-    return logistic(weights, features(traits, issued_ms, settings))
+# Set by hand, near what 1–5 December 2020 in New York Harbor teaches.
+# For each of `_alert_features`: its weight, and how unsure that is. Savepoints keep this order.
+_ALERT_PRIOR = {
+    "always": (-1.5, 1.0),
+    "support": (2.7, 1.0),
+    "exact support": (0.3, 1.0),
+    "on the best path": (0.85, 0.5),
+    "no futures were drawn": (1.7, 1.0),
+    "lead": (0.3, 0.7),
+    "begun": (0.3, 0.7),
+    "size": (1.5, 0.5),
+    "miss": (-1.0, 0.5),
+    "closeness": (0.0, 1.0),
+    "closing": (1.5, 1.0),
+    "sides closing": (3.5, 1.5),
+    "slowest": (0.0, 0.5),
+    "fastest": (0.0, 0.5),
+    "raised": (-0.3, 0.4),
+}
+ALERT_ODDS = Odds.about(*np.transpose(list(_ALERT_PRIOR.values())))
+RAISED = list(_ALERT_PRIOR).index("raised")
+_ALERT_FEATURES = len(_ALERT_PRIOR)
 
 
-def logistic(weights: F64, rows: F64) -> F64:
-    """Two decimals are all that a calibration can vouch for."""
-    odds = (rows * weights).sum(axis=1)
-    return np.clip(0.5 + 0.5 * np.tanh(odds / 2), 0.01, 0.99).round(2)
-
-
-def features(traits: F64, issued_ms: int, settings: Settings) -> F64:
+def first_probabilities(traits: F64, issued_ms: int, settings: Settings) -> F64:
+    """Of forecast clusters, before the stream's calibration."""
     horizon_ms = settings.horizon_slices * settings.step_ms
-    return _features(traits, issued_ms, horizon_ms, float(settings.distance_m))
+    rows = _forecast_features(traits, issued_ms, horizon_ms, float(settings.distance_m))
+    return logistic(_FORECAST_WEIGHTS, rows)
+
+
+def alert_features(traits: F64, issued_ms: int | I64, settings: Settings) -> F64:
+    """With `RAISED` at 0."""
+    lead = (traits[:, trait.START_MS] - issued_ms) / settings.horizon_ms
+    sizes = (float(settings.distance_m), settings.min_size)
+    return _alert_features(traits, lead, *sizes, settings.between is not None)
 
 
 @kernel
-def _features(traits: F64, issued_ms: int, horizon_ms: int, distance_m: float) -> F64:
-    rows = np.empty((len(traits), FEATURES))
+def _alert_features(traits: F64, lead: F64, distance_m: float, min_size: int, sides: bool) -> F64:
+    rows = np.empty((len(traits), _ALERT_FEATURES))
+    for k, group in enumerate(traits):
+        closing = group[trait.CLOSENESS] * group[trait.CLOSING]
+        values = (
+            1.0,
+            math.sqrt(group[trait.SUPPORT]),
+            group[trait.EXACTLY],
+            group[trait.ON_BEST_PATH],
+            1 - group[trait.DRAWN],
+            math.sqrt(max(lead[k], 0.0)),
+            1.0 * (lead[k] <= 0),
+            math.log(group[trait.SIZE] / min_size),
+            math.log1p(group[trait.MISS_M] / distance_m) * math.sqrt(group[trait.SUPPORT]),
+            group[trait.CLOSENESS],
+            closing,
+            group[trait.CLOSING] * sides,
+            group[trait.DRAWN] * (math.log1p(group[trait.SLOWEST_MPS]) - 1),
+            group[trait.DRAWN] * (math.log1p(group[trait.FASTEST_MPS]) - 2),
+            0.0,
+        )
+        for column, value in enumerate(values):
+            rows[k, column] = value
+    return rows
+
+
+@kernel
+def _forecast_features(traits: F64, issued_ms: int, horizon_ms: int, distance_m: float) -> F64:
+    rows = np.empty((len(traits), len(_FORECAST_WEIGHTS)))
     for row in range(len(traits)):
-        start = (traits[row, START_MS] - issued_ms) / _USUAL_MS
-        end = max(0.0, (traits[row, END_MS] - issued_ms) / _USUAL_MS)
-        lead, size = max(0.0, start), math.log(traits[row, SIZE])
-        company = math.log1p(traits[row, NEIGHBOURS])
+        start = (traits[row, trait.START_MS] - issued_ms) / _USUAL_MS
+        end = max(0.0, (traits[row, trait.END_MS] - issued_ms) / _USUAL_MS)
+        lead, size = max(0.0, start), math.log(traits[row, trait.SIZE])
+        company = math.log1p(traits[row, trait.NEIGHBOURS])
         values = (
             1.0,
             lead,
@@ -98,19 +97,19 @@ def _features(traits: F64, issued_ms: int, horizon_ms: int, distance_m: float) -
             1.0 * (start <= 0),
             math.sqrt(min(1.0, max(0.0, -start))),
             math.sqrt(max(0.0, end - lead)),
-            1.0 * (traits[row, END_MS] >= issued_ms + horizon_ms),
+            1.0 * (traits[row, trait.END_MS] >= issued_ms + horizon_ms),
             size,
-            math.log1p(traits[row, WIDTH_M] / distance_m),
-            math.log1p(traits[row, SPEED_MPS]),
-            traits[row, OBSERVED],
-            traits[row, CONNECTED],
-            traits[row, CONNECTED] * size,
+            math.log1p(traits[row, trait.WIDTH_M] / distance_m),
+            math.log1p(traits[row, trait.SPEED_MPS]),
+            traits[row, trait.OBSERVED],
+            traits[row, trait.CONNECTED],
+            traits[row, trait.CONNECTED] * size,
             company,
             company * lead,
-            company * traits[row, CONNECTED],
-            traits[row, MISS_CHANCE],
-            traits[row, MISS_CHANCE] * math.sqrt(lead),
-            traits[row, MISS_CHANCE] * company,
+            company * traits[row, trait.CONNECTED],
+            traits[row, trait.MISS_CHANCE],
+            traits[row, trait.MISS_CHANCE] * math.sqrt(lead),
+            traits[row, trait.MISS_CHANCE] * company,
         )
         for column, value in enumerate(values):
             rows[row, column] = value

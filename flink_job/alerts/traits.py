@@ -15,9 +15,14 @@ from flink_job.settings import Settings
 from flink_job.tracks.alignment import Positions
 
 # The columns of `cluster_traits`.
-TRAITS = 11
+TRAITS = 23
 START_MS, END_MS, LON, LAT, SIZE, WIDTH_M, SPEED_MPS = range(7)
-OBSERVED, CONNECTED, NEIGHBOURS, MISS_CHANCE = range(7, TRAITS)
+OBSERVED, CONNECTED, NEIGHBOURS, MISS_CHANCE = range(7, 11)
+# Those that `candidates` fills in: the range of the start, the share of the futures that hold the
+# group or just these members, and the members' likely miss and their speeds and spread at present.
+EARLIEST_MS, LATEST_MS, ON_BEST_PATH, DRAWN, SUPPORT, EXACTLY = range(11, 17)
+CLOSENESS, CLOSING, MISS_M, SLOWEST_MPS, FASTEST_MPS, APART_M = range(17, TRAITS)
+TIMES = [START_MS, END_MS, EARLIEST_MS, LATEST_MS]
 
 
 def cluster_traits(
@@ -37,7 +42,7 @@ def _traits(
     connected: bool,
 ) -> F64:
     positions, pairs, miss_chance, time_ms, step_ms = where
-    rows = np.empty((len(chosen), TRAITS))
+    rows = np.zeros((len(chosen), TRAITS))
     for row, k in enumerate(chosen):
         members = clusters.members[clusters.offsets[k] : clusters.offsets[k + 1]]
         lon, lat, west, south, east, north, speed_mps = extent_of(positions, members)
@@ -46,6 +51,8 @@ def _traits(
         rows[row, LON], rows[row, LAT], rows[row, SIZE] = lon, lat, len(members)
         rows[row, WIDTH_M], rows[row, SPEED_MPS] = math.radians(across) * EARTH_RADIUS_M, speed_mps
         rows[row, OBSERVED], rows[row, CONNECTED] = lines[k] != 0, connected
+        rows[row, EARLIEST_MS] = rows[row, LATEST_MS] = rows[row, START_MS]
+        rows[row, ON_BEST_PATH] = 1
         neighbours = misses = 0
         for i in members:
             neighbours += pairs.stop[i] - pairs.start[i]

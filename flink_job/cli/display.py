@@ -57,8 +57,13 @@ def print_summary(summary: dict[str, Any], out: Path) -> None:
     if summary["fallbacks"]:
         share = summary["fallbacks"] / summary["predictions"]
         rows["Predictor"] += f"; {share:.1%} of predictions fell back to kinematic"
-    if summary["predictions"] and summary["settings"]["model"] and not summary["probabilities"]:
-        rows["Predictor"] += "; no probabilities, as the model has none for these settings"
+    if summary["remembered_reports"]:
+        rows["Memory"] = f"{summary['remembered_reports']:,} reports"
+    if summary["recent_error_m"] is not None:
+        rows["Recent error"] = (
+            f"{summary['recent_error_m']:,} m after 10 minutes, "
+            f"where dead reckoning's is {summary['reckoning_error_m']:,} m"
+        )
     rows["Transitions"] = f"{lines['transitions']:,}"
     if summary["alerts"]["raised"]:
         rows["Alerts"] = ", ".join(f"{n:,} {status}" for status, n in summary["alerts"].items())

@@ -30,6 +30,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         parser.add_argument(
             f"--{flag}", dest=f"{flag}_ms", type=time_argument, metavar="TIME", help=meaning
         )
+    parser.add_argument(
+        "--events",
+        dest="meetings",
+        metavar="FILE",
+        help="score alerts against this list of meetings",
+    )
     add_overwrite(parser)
     add_settings(
         parser, only=(MethodSettings, ObjectSettings, AlertSettings, ReadingSettings, *ZONE_FLAGS)
@@ -48,6 +54,7 @@ def execute(options: Namespace) -> None:
             settings_from(options),
             from_ms=options.from_ms,
             until_ms=options.until_ms,
+            events=options.meetings,
             overwrite=options.overwrite,
             progress=progress,
         )

@@ -9,6 +9,7 @@ from typing import Any
 
 from flink_job.errors import UserError
 from flink_job.evaluation import plots
+from flink_job.evaluation.meetings import read_meetings
 from flink_job.evaluation.scoring import contenders, score
 from flink_job.evaluation.tables import markdown
 from flink_job.output.results import REPORT, output_folder
@@ -29,12 +30,16 @@ def evaluate(
     *,
     from_ms: int | None = None,
     until_ms: int | None = None,
+    events: str | None = None,
     overwrite: bool = False,
     progress: Callable[[str, float], None] = lambda doing, share: None,
 ) -> dict[str, Any]:
     """Returns what `evaluation.json` holds."""
     if not settings.horizon_ms:
         raise UserError("--horizon must be above 0min, or there is no forecast to evaluate")
+    if events and not settings.alerts:
+        raise UserError("--events scores alerts, so it cannot go with --no-alerts")
+    listed = read_meetings(events, settings) if events else None
     field, step_ms = contenders(settings), settings.step_ms
     with output_folder(out, (SCORES, TABLES, REPORT, *plots.FILES), overwrite) as folder:
         progress("Reading", 0)
@@ -49,7 +54,7 @@ def evaluate(
             run_up_ms = max(_RUN_UP_MS, settings.memory_ms) + settings.min_duration_ms
             read_from_ms = first_ms - run_up_ms - settings.lag_ms
             batches = partial(source.batches, read_from_ms, last_ms + settings.lag_ms + 1)
-            tables = score(batches, field, settings, issued_ms, progress)
+            tables = score(batches, field, settings, issued_ms, progress, listed)
             if not tables["forecasts"][0]["issue_times"]:
                 period = " to ".join(map(format_time, (source.first_ms, source.last_ms)))
                 raise UserError(

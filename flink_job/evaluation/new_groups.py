@@ -7,10 +7,10 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
-from flink_job.evaluation.outcomes import MIN_JACCARD
 from flink_job.evaluation.trial import Overlaps, Row, Trial, quartiles, ratio
 from flink_job.evaluation.truth import Group
 from flink_job.kernels import I64
+from flink_job.stages.calibrate import MIN_JACCARD
 
 
 class NewGroups:

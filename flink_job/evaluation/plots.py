@@ -18,6 +18,7 @@ _STYLES = {
     "routes": ("#009E73", "^-"),
     "kinematic": ("#CC79A7", "D-"),
     "dead reckoning": ("#D55E00", "x--"),
+    "plain rule": ("#000000", "*"),
     "nothing changes": ("#555555", "+:"),
 }
 
@@ -44,7 +45,8 @@ PLOTS = {
 }
 _RELIABILITY = "reliability.svg"
 _MIN_CASES = 20  # a bin of fewer shows only chance
-FILES = (*PLOTS, _RELIABILITY)
+_WARNINGS = "warnings.svg"
+FILES = (*PLOTS, _RELIABILITY, _WARNINGS)
 
 
 def draw(tables: Mapping[str, Sequence[Row]], folder: Path) -> None:
@@ -68,6 +70,18 @@ def draw(tables: Mapping[str, Sequence[Row]], folder: Path) -> None:
             _draw_lines(axes, points, "probability", lambda row: row["came_true"])
             axes.set(xlabel=f"probability of {of}", xlim=(0, 1), ylim=(0, 1))
         _save(figure, "Share that came true (the diagonal is best)", folder / _RELIABILITY)
+    _draw_warnings(tables.get("warnings", ()), folder / _WARNINGS)
+
+
+def _draw_warnings(rows: Sequence[Row], file: Path) -> None:
+    if rows := [row for row in rows if None not in (row["precision"], row["recall"])]:
+        figure = Figure(figsize=(8, 2.8), layout="constrained")
+        leads_min = sorted({row["lead_min"] for row in rows})
+        for axes, lead_min in zip(figure.subplots(1, 3, sharey=True), leads_min, strict=True):
+            points = [row for row in rows if row["lead_min"] == lead_min]
+            _draw_lines(axes, points, "recall", lambda row: row["precision"])
+            axes.set(xlabel=f"recall, {lead_min} min ahead", xlim=(0, 1), ylim=(0, 1))
+        _save(figure, "Precision of alerts against recall (up and right is better)", file)
 
 
 def _draw_lines(

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from flink_job.alerts.probability import logistic
 from flink_job.evaluation.outcomes import Outcomes
 from flink_job.evaluation.trial import Row, quartiles, ratio
 from flink_job.kernels import F64, Bools
@@ -14,7 +13,7 @@ BINS = 10
 
 def outcome_rows(outcomes: Outcomes) -> Iterator[tuple[str, Row]]:
     """The table and the figures of each row."""
-    decided, leads_min = outcomes.alerts_decided, np.array(outcomes.leads_s) / 60
+    decided, leads_min = len(outcomes.alerts), np.array(outcomes.leads_s) / 60
     alerts = {
         "alerts": decided,
         "precision": ratio(len(leads_min), decided),
@@ -25,16 +24,16 @@ def outcome_rows(outcomes: Outcomes) -> Iterator[tuple[str, Row]]:
     }
     yield "alerts", alerts
     samples = {"forecasts": outcomes.forecasts, "alerts": outcomes.alerts}
-    for (of, sample), weights in zip(samples.items(), outcomes.rules.calibration, strict=True):
-        if weights is None or not len(sample.came_true):
+    for of, sample in samples.items():
+        if not sample:
             continue
-        said = logistic(weights, sample.features)
-        curve = reliability_curve(said, sample.came_true)
+        said, came_true = map(np.array, zip(*sample, strict=True))
+        curve = reliability_curve(said, came_true)
         yield from (("reliability", {"of": of, **point}) for point in curve)
         error = {
             "error": calibration_error(curve),
-            "brier": ratio(((said - sample.came_true) ** 2).sum(), len(said)),
-            "brier_of_mean": round(float(sample.came_true.var()), 3),
+            "brier": ratio(((said - came_true) ** 2).sum(), len(said)),
+            "brier_of_mean": round(float(came_true.var()), 3),
         }
         yield "calibration", {"of": of, "cases": len(said), **error}
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from flink_job.evaluation.baselines import DeadReckoning, Unchanging
 from flink_job.evaluation.evolution import Evolution
+from flink_job.evaluation.meetings import PlainRule
 from flink_job.evaluation.new_groups import NewGroups
 from flink_job.evaluation.outcomes import Outcomes
 from flink_job.evaluation.position_error import PositionError
@@ -13,9 +14,11 @@ from flink_job.evaluation.reliability import outcome_rows
 from flink_job.evaluation.similarity import Similarity
 from flink_job.evaluation.trial import Row, Scorer, Trial, ratio
 from flink_job.evaluation.truth import Truth
+from flink_job.evaluation.warnings import Happening, Warnings, scored
 from flink_job.predictors import Kinematic
 from flink_job.predictors.bundle import Bundle
 from flink_job.settings import Settings
+from flink_job.stages.alert import ObservedGroups
 from flink_job.stages.engine import Engine
 from flink_job.tracks.reports import Reports
 
@@ -25,6 +28,7 @@ SCORERS: tuple[Callable[[Sequence[int]], Scorer], ...] = (
     NewGroups,
     Evolution,
 )
+_BEFORE_MS = 3_600_000  # alerts from before the period may warn of its first events
 _HORIZONS_MIN = (1, 5, 10, 15, 20, 30, 45, 60)
 
 
@@ -35,7 +39,7 @@ def contenders(settings: Settings) -> dict[str, Engine]:
         *(Bundle.open(settings.model).predictors() if settings.model else ["auto"]),
         "kinematic",
     ]
-    plain = dataclasses.replace(settings, model=None, predictor=None, min_probability=0.0)
+    plain = dataclasses.replace(settings, model=None, predictor=None)
     return {
         **{
             name: Engine(dataclasses.replace(settings, predictor=name))
@@ -59,6 +63,7 @@ def score(
     settings: Settings,
     issued_ms: range,
     progress: Callable[[str, float], None] = lambda doing, share: None,
+    listed: Sequence[Happening] | None = None,
 ) -> dict[str, list[Row]]:
     """The rows of each table, for the forecasts issued in this range. Reads once per contender."""
     progress("Observing", 0)
@@ -69,8 +74,15 @@ def score(
         counts = Counter[str]()
         scorers = [make(horizons(settings)) for make in SCORERS]
         outcomes = Outcomes(engine.rules, issued_ms)
+        warnings = Warnings(engine, issued_ms, curve=not done)
+        rule = PlainRule(engine) if listed is not None and not done else None
         for step in engine.run(batches()):
-            outcomes.add(step)
+            if step.observed.now_ms >= issued_ms.start - _BEFORE_MS - settings.horizon_ms:
+                seen = ObservedGroups.of(step.observed, settings)
+                outcomes.add(step, seen)
+                warnings.add(step, seen)
+                if rule:
+                    rule.add(step)
             forecast = step.forecast
             if not forecast or forecast.issued_ms not in issued_ms:
                 continue
@@ -95,4 +107,11 @@ def score(
                 tables[table].append({"predictor": name, "horizon_min": minutes, **row})
         for table, row in outcome_rows(outcomes):
             tables[table].append({"predictor": name, **row})
+        if settings.alerts:
+            tables["warnings"] += ({"predictor": name, **row} for row in warnings.rows(listed))
+        if rule:
+            rows = scored(rule.alerts, listed or (), issued_ms, settings.horizon_ms)
+            tables["warnings"] += (
+                {"predictor": "plain rule", "min_probability": None, **row} for row in rows
+            )
     return dict(tables)

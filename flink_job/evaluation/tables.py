@@ -30,6 +30,11 @@ _TITLES = {
         "Precision is the share of the alerts that were confirmed, and recall the share of the "
         "observed new groups that had one. The lead runs from an alert to its group's start.",
     ),
+    "warnings": (
+        "Warnings",
+        "Alerts against the listed meetings or, without a list, the observed new groups. Recall is "
+        "the share of those that had an alert this far ahead. The start's error is a median.",
+    ),
     "calibration": (
         "Calibration",
         "The error is the mean gap between probability and outcome over ten bins; with few cases, "
@@ -42,7 +47,12 @@ _TITLES = {
     ),
     "forecasts": ("Forecasts", "How many were scored, and the share left to `kinematic`."),
 }
-_HEADINGS = {"horizon_min": "minutes ahead", "lead_min": "lead in minutes", "f1": "F1"}
+_HEADINGS = {
+    "horizon_min": "minutes ahead",
+    "lead_min": "lead in minutes",
+    "f1": "F1",
+    "start_error_min": "start's error in minutes",
+}
 
 
 def markdown(evaluation: Mapping[str, Any]) -> str:

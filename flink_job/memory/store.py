@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flink_job.kernels import I64, U64, kernel
+from flink_job.kernels import I32, I64, U64, kernel
 from flink_job.memory.index import Index, Samples, track_key
 from flink_job.memory.lists import Lists, slot_of
 from flink_job.memory.tiles import Visitors, map_of, on_map
 from flink_job.settings import Settings
-from flink_job.tracks.tracks import history_start
+from flink_job.tracks.tracks import Points, history_start
 
 SPACING_MS = 25_000  # between the remembered reports of a track, at least
 _SHARES = 16  # it forgets by sixteenths of its age, and by two sixteenths of its size
@@ -72,7 +72,13 @@ class Memory:
         """Take in what is new of the `active` visitors, which come in an order of preference."""
         self.forget(now_ms)
         index = self.index
-        news = _news(index.rows, index.lists, visitors, owners, active, self._per_step)
+        news = _news(
+            index.rows,
+            index.lists,
+            (visitors.points, visitors.tile, owners),
+            active,
+            self._per_step,
+        )
         if not len(news.owner):
             return
         index.add(news)
@@ -104,10 +110,10 @@ class Memory:
 
 @kernel
 def _news(
-    rows: np.ndarray, lists: Lists, visitors: Visitors, owners: U64, active: I64, most: int
+    rows: np.ndarray, lists: Lists, tracks: tuple[Points, I32, U64], active: I64, most: int
 ) -> Samples:
     """An object that sets off brings its whole track along, and so the end of its rest."""
-    points, (slots, items, _) = visitors.points, lists
+    (points, in_tile, owners), (slots, items, _) = tracks, lists
     room = min(most, len(points.time_ms))
     owner, tiles = np.empty(room, np.uint64), np.empty(room, np.int32)
     time_ms, joined = np.empty(room, np.int64), np.empty(room, np.bool_)
@@ -115,7 +121,7 @@ def _news(
     for i in active:
         if size == room:
             break
-        tile, last = visitors.tile[i], points.offsets[i + 1] - 1
+        tile, last = in_tile[i], points.offsets[i + 1] - 1
         first, tile_map = history_start(points, last), map_of(tile)
         track = slots[slot_of(slots, track_key(owners[i], tile, False))]
         latest_ms = points.time_ms[first] - 2 * SPACING_MS

@@ -47,7 +47,7 @@ class Observe(SteppingFunction):
             self.state.update(stored)  # they outlast a silence, and need no timer
         if observed.issues_forecast:
             yield lane_prefix(self._lanes, now_ms, settings.step_ms) + stored
-        if settings.raises_alerts:
+        if settings.horizon_slices:
             seen = formats.encode(ObservedGroups.of(observed, settings))
             yield self._groups, Row(GLOBAL_KEY, (now_ms, seen))
         if settings.events:

@@ -4,10 +4,11 @@ from collections import Counter
 from typing import Any
 
 # A level is measured anew at each step. Any other figure is added up.
-LEVELS = ("live_objects", "live_clusters")
+LEARNING = ("remembered_reports", "recent_error_m", "reckoning_error_m")
+LEVELS = ("live_objects", "live_clusters", *LEARNING)
 
 _USUAL = ("issue_times", "predictions", "fallbacks", "crowded_slices")
-_STATUSES = ("raised", "confirmed", "withdrawn")
+_STATUSES = ("raised", "updated", "confirmed", "withdrawn")
 
 
 def accounts(counts: Counter[str]) -> dict[str, Any]:

@@ -23,6 +23,7 @@ from flink_job.output.map_lines import observed_track_line, predicted_track_line
 from flink_job.output.rows import alert_rows
 from flink_job.settings import Settings
 from flink_job.stages.alert import AlertChanges
+from flink_job.stages.calibrate import percents
 from flink_job.stages.engine import Step
 from flink_job.stages.events import Events
 from flink_job.stages.forecast import Forecast
@@ -49,7 +50,7 @@ _ROW_OPTIONS = orjson.OPT_APPEND_NEWLINE | orjson.OPT_UTC_Z
 _EVENTS = Texts.of([f'"{event.name.lower()}"'.encode() for event in Event])
 _REASONS = Texts.of([b"", *(f'"{reason.name.lower()}"'.encode() for reason in Reason)])
 _CAUSES = Texts.of([f',"cause":"{cause.name.lower()}"}}\n'.encode() for cause in Cause])
-_PERCENTS = Texts.of([b"}\n", *(b',"probability":%a}\n' % (n / 100) for n in range(1, 100))])
+_PERCENTS = Texts.of([b',"probability":0.%02d}\n' % n for n in range(100)])
 
 
 class Chunk(NamedTuple):
@@ -59,6 +60,24 @@ class Chunk(NamedTuple):
     time_ms: int
     part: int
     lines: bytes
+
+
+class ForecastLines(NamedTuple):
+    """A chunk of `forecasts` that still has its first probabilities."""
+
+    part: int
+    text: U8
+
+    @staticmethod
+    def of(chunk: Chunk) -> "ForecastLines":
+        return ForecastLines(chunk.part, np.frombuffer(chunk.lines, np.uint8))
+
+    def chunk(self, issued_ms: int, curve: U8) -> Chunk:
+        text, zero = self.text.copy(), ord("0")
+        tens = np.flatnonzero(text == ord("\n")) - 3  # each line ends in its percent and a brace
+        percent = curve[(text[tens] - zero) * 10 + (text[tens + 1] - zero)]
+        text[tens], text[tens + 1] = zero + percent // 10, zero + percent % 10
+        return Chunk("forecasts", issued_ms, self.part, text.tobytes())
 
 
 def step_chunks(step: Step, settings: Settings) -> Iterator[Chunk]:
@@ -104,8 +123,7 @@ def forecast_chunks(forecast: Forecast, settings: Settings) -> Iterator[Chunk]:
     issued = f'"{format_time(forecast.issued_ms)}"'
     names, pending = quoted_ids(forecast.scene.ids), _Pending(forecast.issued_ms, first_part=1)
     for kind, named, chosen, scene, end_ms, _, chance in forecast.clusters:
-        percents = (np.fmax(chance, 0) * 100 + 0.5).astype(np.uint8)
-        opening, tails = f'{{"issued":{issued},"type":"{kind}",', (_PERCENTS, percents)
+        opening, tails = f'{{"issued":{issued},"type":"{kind}",', (_PERCENTS, percents(chance))
         lines = _clusters(opening, named, chosen, tails, scene, names, end_ms, settings)
         pending.add("forecasts", lines)
         if pending.size > _CHUNK_BYTES:
@@ -123,6 +141,12 @@ def forecast_chunks(forecast: Forecast, settings: Settings) -> Iterator[Chunk]:
         pending.add("tracks", predicted_track_line(forecast, names, settings))
     predicted = forecast.predicted
     counts = {"predictions": int(predicted.predictions), "fallbacks": int(predicted.fallbacks)}
+    remembered, checked, error_m, reckoned_m = predicted.learning
+    if remembered:
+        counts["remembered_reports"] = int(remembered)
+    if checked:
+        counts["recent_error_m"] = round(error_m / checked)
+        counts["reckoning_error_m"] = round(reckoned_m / checked)
     pending.add(COUNTS, orjson.dumps({"issue_times": 1, **counts}))
     yield from pending.flush()
 

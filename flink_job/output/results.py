@@ -16,7 +16,7 @@ from typing import Any
 import orjson
 
 from flink_job.errors import UserError, writing
-from flink_job.output.counts import LEVELS, accounts
+from flink_job.output.counts import LEARNING, LEVELS, accounts
 from flink_job.output.event_table import write_csv
 from flink_job.output.lines import COUNTS, OUTPUTS, Chunk
 from flink_job.settings import Settings
@@ -104,7 +104,7 @@ def write_results(
         "events": settings.events,
     }
     lines = {output: 0 for output in OUTPUTS if optional.get(output, True)}
-    counts = Counter[str]()
+    counts, learning = Counter[str](), dict.fromkeys(LEARNING)
     with ExitStack() as stack:
         files = {
             output: stack.enter_context(_created(folder, f"{output}.jsonl")) for output in lines
@@ -112,7 +112,9 @@ def write_results(
         for chunk in chunks:
             if chunk.output == COUNTS:
                 for key, count in orjson.loads(chunk.lines).items():
-                    if key in LEVELS:
+                    if key in LEARNING:
+                        learning[key] = count
+                    elif key in LEVELS:
                         counts[key] = max(counts[key], count or 0)
                     else:
                         counts[key] += count
@@ -129,6 +131,7 @@ def write_results(
         **accounts(counts),
         "job_seconds": round(time.monotonic() - folder.claimed, 1),
         "lines": lines,
+        **learning,
         "most_live_objects": counts["live_objects"],
         "most_live_clusters": counts["live_clusters"],
     }

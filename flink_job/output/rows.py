@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from flink_job.alerts.traits import LAT, LON
+from flink_job.alerts.reasons import reasons
+from flink_job.alerts.traits import EARLIEST_MS, LAT, LATEST_MS, LON
 from flink_job.clusters.extent import extents
 from flink_job.clusters.identity import Named
 from flink_job.clusters.scene import Scene, Slice
@@ -48,9 +49,12 @@ def alert_rows(changes: AlertChanges) -> Iterator[Row]:
         members, ends = list(map(bytes.decode, shown.members.tolist())), np.cumsum(shown.sizes)
         lead_s = (shown.start_ms - alerts.raised_ms) // 1000
         centres = shown.traits[:, [LON, LAT]].round(6)
-        columns = (alerts.ids, shown.sizes, ends, shown.start_ms, centres, lead_s)
-        for digest, size, end, start_ms, centre, lead, chance in zip(
-            *(column.tolist() for column in (*columns, alerts.probability)), strict=True
+        ranges_ms = shown.traits[:, [EARLIEST_MS, LATEST_MS]].astype(np.int64)
+        columns = (alerts.ids, shown.sizes, ends, shown.start_ms, ranges_ms, centres, lead_s)
+        for why, (digest, size, end, start_ms, range_ms, centre, lead, chance) in zip(
+            reasons(alerts.said, alerts.raised_ms),
+            zip(*(column.tolist() for column in (*columns, alerts.probability)), strict=True),
+            strict=True,
         ):
             yield {
                 "id": f"a{digest:016x}",
@@ -58,9 +62,12 @@ def alert_rows(changes: AlertChanges) -> Iterator[Row]:
                 "status": status,
                 "members": members[end - size : end],
                 "start": _time(start_ms),
+                "start_earliest": _time(range_ms[0]),
+                "start_latest": _time(range_ms[1]),
                 "centre": centre,
                 "lead_s": lead,
                 "probability": chance,
+                "why": why,
             }
 
 

@@ -11,7 +11,15 @@ from flink_job.memory.index import Samples
 from flink_job.memory.search import may_have_analogues
 from flink_job.memory.store import Memory, Piece
 from flink_job.memory.tiles import Visitors
-from flink_job.predictors.analogues import KNOTS, KNOTS_S, Evidence, bearings_of, evidence_for
+from flink_job.predictors.analogues import (
+    ANALOGUE_FEATURES,
+    KNOTS,
+    KNOTS_S,
+    Evidence,
+    bearings_of,
+    columns,
+    evidence_for,
+)
 from flink_job.predictors.base import (
     UNDER_WAY_MPS,
     Cases,
@@ -30,6 +38,7 @@ from flink_job.predictors.checks import (
     SAID,
     SLOW,
     UNDER_WAY,
+    UNGUIDED,
     Checks,
     chosen_to_check,
 )
@@ -42,10 +51,12 @@ from flink_job.settings import Settings
 
 NETWORK_FILE = "general/network.onnx"
 _CHUNK = 256  # cases whose evidence stays in the CPU's cache
+_LIKENESS, _CLOSE = columns(ANALOGUE_FEATURES, "likeness").start, 0.5
 _DAY_MS = 86_400_000
 _KNOTS_S = np.tile(np.array(KNOTS_S, np.float32), (_CHUNK, 1))
 _NEAR_S = 90  # an error within this much travel is near
-_STEADY_MISS = -2.0  # the log of its likely error, as a share of the way
+_GOING, _MISS, _UNIT = range(3)  # log odds of being under way; log of the miss in units; m/s
+_STEADY_MISS = -3.0  # the log of its likely error, as a share of the way
 
 
 class Auto(Learner):
@@ -112,7 +123,7 @@ class Auto(Learner):
         fresh = known & (time_ms > self._checks.latest_ms - self._settings.step_ms)
         checked = chosen_to_check(owners, time_ms, motion, fresh)
         noted_m = np.empty((len(checked), 4, KNOTS, 2), np.float32)
-        moves_m, chances = np.empty((2, *ahead_s.shape, 2), np.float32)
+        moves_m, chances = (np.empty((*ahead_s.shape, size), np.float32) for size in (2, 3))
         for start in range(0, len(ids), _CHUNK):
             some = slice(start, start + _CHUNK)
             ways_m, odds = self._ways(
@@ -130,9 +141,9 @@ class Auto(Learner):
     def _ways(
         self, cases: Cases, owners: U64, velocity_mps: F32, motion: U8, shares: F32
     ) -> tuple[F32, F32]:
-        """Moves as `Checks` takes them, and the network's [case, knot, going on and miss].
+        """Moves as `Checks` takes them, and the network's [case, knot, `_GOING` to `_UNIT`].
 
-        It corrects `motion` for the objects at rest.
+        It corrects `motion` for the objects at rest and the unguided.
         """
         states, legs = (
             track_states(cases.points, cases.last),
@@ -153,7 +164,10 @@ class Auto(Learner):
                 evidence = Evidence._make(each[asked] for each in evidence)
             answers = self._network(**evidence._asdict())
             turn_mps = (bearings.heading * bearings.queries.unit_mps)[asked]
-            _mix_in(answers, turn_mps, rows[asked], motion, shares, ways_m, odds)
+            unguided = evidence.features[..., _LIKENESS].max(axis=1) < _CLOSE
+            rows = rows[asked]
+            motion[rows[unguided & (motion[rows] == UNDER_WAY)]] = UNGUIDED
+            _mix_in(answers, turn_mps, rows, motion, shares, ways_m, odds)
         return ways_m, odds
 
 
@@ -161,10 +175,11 @@ class Auto(Learner):
 def _plain_ways(kinematic_m: F32, velocity_mps: F32, resting: Bools) -> tuple[F32, F32]:
     """What holds for the objects that the network is not asked about."""
     ways_m = np.zeros((len(resting), 4, KNOTS, 2), np.float32)
-    odds = np.empty((len(resting), KNOTS, 2), np.float32)
+    odds = np.empty((len(resting), KNOTS, 3), np.float32)
     for i in range(len(resting)):
         for k, knot_s in enumerate(KNOTS_S):
-            odds[i, k, 0], odds[i, k, 1] = 9, -9 if resting[i] else _STEADY_MISS
+            odds[i, k, _GOING], odds[i, k, _MISS] = 9, -9 if resting[i] else _STEADY_MISS
+            odds[i, k, _UNIT] = np.hypot(velocity_mps[i, 0], velocity_mps[i, 1])
             for axis in range(0 if resting[i] else 2):
                 for way in (NETWORK, KINEMATIC, SAID):
                     ways_m[i, way, k, axis] = kinematic_m[i, k, axis]
@@ -183,10 +198,12 @@ def _mix_in(
     odds: F32,
 ) -> None:
     for asked, i in enumerate(rows):
+        unit_mps = abs(turn_mps[asked])
         for k, knot_s in enumerate(KNOTS_S):
             move = complex(answers[asked, k, 0], answers[asked, k, 1]) * turn_mps[asked] * knot_s
             ways_m[i, NETWORK, k, 0], ways_m[i, NETWORK, k, 1] = move.real, move.imag
-            odds[i, k, 0], odds[i, k, 1] = answers[asked, k, 2], answers[asked, k, 3]
+            odds[i, k, _GOING], odds[i, k, _MISS] = answers[asked, k, 2], answers[asked, k, 3]
+            odds[i, k, _UNIT] = unit_mps
             for axis in range(2):
                 ways_m[i, SAID, k, axis] = 0
                 for way in range(SAID):
@@ -207,9 +224,9 @@ def _between_knots(ways_m: F32, odds: F32, ahead_s: F32, moves_m: F32, chances: 
                 early_m = ways_m[i, SAID, before, axis] if k else 0
                 moves_m[i, j, axis] = early_m + share * (ways_m[i, SAID, k, axis] - early_m)
             share = min(share, 1)
-            going = odds[i, before, 0] + share * (odds[i, k, 0] - odds[i, before, 0])
-            miss = odds[i, before, 1] + share * (odds[i, k, 1] - odds[i, before, 1])
+            going = odds[i, before, _GOING] * (1 - share) + odds[i, k, _GOING] * share
+            miss = odds[i, before, _MISS] * (1 - share) + odds[i, k, _MISS] * share
+            miss_s = wanted_s * np.exp(np.float32(miss))
             chances[i, j, 0] = 1 / (1 + np.exp(np.float32(-going)))
-            chances[i, j, 1] = 1 - np.exp(
-                np.float32(-_NEAR_S / wanted_s) * np.exp(np.float32(-miss))
-            )
+            chances[i, j, 1] = 1 - np.exp(np.float32(-_NEAR_S / miss_s))
+            chances[i, j, 2] = miss_s * odds[i, k, _UNIT]

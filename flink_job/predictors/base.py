@@ -40,8 +40,8 @@ class Prediction(NamedTuple):
     futures_m: F32  # [case, future, time, east and north], from the last report; the best first
     weights: F32  # [case, future]: how likely each is
     fell_back: Bools  # per case: the model did not apply, and `kinematic` answered
-    # [case, time, 2], if the predictor can tell: the chance that the object is under way then, and
-    # the chance that it is near its best future.
+    # [case, time, 3], if the predictor can tell: the chance that the object is under way then, the
+    # chance that it is near its best future, and by how many metres that is likely to miss.
     chances: F32 | None = None
 
     @staticmethod

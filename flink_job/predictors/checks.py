@@ -18,7 +18,8 @@ from flink_job.tracks.tracks import Points
 LEADS_S = (120, 300, 600, 1320)
 SHOWN_LEAD_S = 600  # of the errors that users see
 PER_STEP = 16
-AT_REST, SLOW, UNDER_WAY = range(3)  # each is checked on its own
+# Each is checked on its own. The last is under way where the memory has no close analogue.
+AT_REST, SLOW, UNDER_WAY, UNGUIDED = range(4)
 NETWORK, RECKONED, KINEMATIC, SAID = range(4)
 
 _MIXES = np.array(
@@ -33,7 +34,9 @@ _MIXES = np.array(
 )
 _CHARGED = np.array([*((*mix, 0) for mix in _MIXES), (0, 0, 0, 1)])  # and what was said
 _RECKONING = _MIXES.tolist().index([0, 1, 0])
-_PRIOR = np.array([1.0, *[0.003] * (len(_MIXES) - 1)])
+# Until the stream has spoken it goes by the network, but without analogues mostly by `kinematic`.
+_PRIOR = np.full((UNGUIDED + 1, 1, len(_MIXES)), 0.003)
+_PRIOR[:UNGUIDED, :, 0] = _PRIOR[UNGUIDED, :, _MIXES.tolist().index([0.25, 0, 0.75])] = 1
 _CASES = 3000  # those before count less and less
 _SURENESS = 0.1  # per case: successive forecasts of an object say much the same
 _AT_LEADS = [KNOTS_S.index(lead_s) for lead_s in LEADS_S]
@@ -61,7 +64,7 @@ class Checks(NamedTuple):
     def none() -> "Checks":
         columns = (np.empty(0, kind) for kind in (np.uint64, np.int64, np.uint8, np.uint8))
         waiting = Waiting._make((*columns, np.empty((0, 2)), np.empty((0, 4, 2), np.float32)))
-        shape = (3, len(LEADS_S))
+        shape = (UNGUIDED + 1, len(LEADS_S))
         return Checks(waiting, np.zeros(shape), np.zeros((*shape, len(_CHARGED))), 0)
 
     def judged(
@@ -100,8 +103,9 @@ class Checks(NamedTuple):
 
     def recent_errors_m(self) -> tuple[float, float, float]:
         """Of objects under way: the cases, the sum of their errors, and dead reckoning's."""
-        at = UNDER_WAY, LEADS_S.index(SHOWN_LEAD_S)
-        return self.cases[at], self.errors_m[at][-1], self.errors_m[at][_RECKONING]
+        at = slice(UNDER_WAY, None), LEADS_S.index(SHOWN_LEAD_S)
+        errors_m = self.errors_m[at].sum(axis=0)
+        return self.cases[at].sum(), errors_m[-1], errors_m[_RECKONING]
 
 
 @kernel

@@ -47,7 +47,7 @@ def run_files(
 ) -> dict[str, Any]:
     """Returns the summary."""
     predictor = load_predictor(settings).description
-    rules = AlertRules.load(settings)  # refuses bad zones or a threshold before any work is done
+    AlertRules.load(settings)  # refuses bad zones before any work is done
     read_objects(settings)
     with output_folder(out, RUN_FILES, overwrite) as folder:
         scratch = folder.scratch
@@ -70,7 +70,7 @@ def run_files(
             "first_report": format_time(source.first_ms) if source.objects else None,
             "last_report": format_time(source.last_ms) if source.objects else None,
             "predictor": predictor,
-            "probabilities": rules.calibration.forecasts is not None,
+            "probabilities": True,
         }
         with closing(_job_chunks(jvm, packets, source.last_ms, settings, progress)) as chunks:
             return write_results(folder, chunks, settings, facts)

@@ -15,6 +15,7 @@ def warm_up(settings: Settings) -> None:
     settings = Settings(
         horizon_ms=60_000,
         positions=True,
+        min_size=min(settings.min_size, 3),
         model=settings.model,
         predictor=settings.predictor,
         skip_berths=settings.skip_berths,
@@ -29,4 +30,4 @@ def warm_up(settings: Settings) -> None:
 
 
 if __name__ == "__main__":
-    warm_up(Settings(model="harbour"))
+    warm_up(Settings(model="harbour", min_size=2))

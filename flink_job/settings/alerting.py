@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from flink_job.settings.forms import SPEED_FORM, SWITCH, number, setting
 
-# The flags that change the odds of a forecast. A model's probabilities hold for its own values.
+# The flags that say what a group is. A model keeps the values that it was trained with.
 CALIBRATED = (
     *("distance", "min-size", "min-duration", "step", "max-gap", "types"),
     *("min-speed", "speed-ceiling", "arrival-speed"),
@@ -17,7 +17,7 @@ class AlertSettings:
 
     alerts: bool = setting(True, "alerts", SWITCH, "raise an alert for each coming group")
     min_probability: float = setting(
-        0.0, "min-probability", number(float, 0, 1), "with a model, raise no less likely alert"
+        0.67, "min-probability", number(float, 0, 1), "raise no less likely alert"
     )
     arrival_speed_mps: float = setting(
         0.0, "arrival-speed", SPEED_FORM, "only groups of which a member came at this speed or more"

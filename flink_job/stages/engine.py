@@ -12,6 +12,7 @@ from flink_job.predictors import load_predictor
 from flink_job.predictors.base import Learner, Predictor
 from flink_job.settings import Settings
 from flink_job.stages.alert import AlertChanges, AlertRules, Ledger, ObservedGroups
+from flink_job.stages.calibrate import Calibration, Cases, calibrated
 from flink_job.stages.describe import describe
 from flink_job.stages.events import EventRules, Events, Foretold, ObservedCompany, Ongoing
 from flink_job.stages.follow import follow
@@ -40,8 +41,9 @@ class Engine:
         self.settings, self.predictor = settings, predictor or load_predictor(settings)
         self.rules = rules or AlertRules.load(settings)
         self._listed = read_objects(settings)
-        self.tracks, self.observed, self.ledger = Tracks.none(), ObservedScene.none(), Ledger.none()
         self.ongoing, self.sightings = Ongoing.none(), dict[int, Sighting]()
+        self.tracks, self.observed, self.ledger = Tracks.none(), ObservedScene.none(), Ledger()
+        self._calibration = Calibration()
         self._now_ms: int | None = None
         self._regions: dict[int, Learner] = {}
 
@@ -93,9 +95,11 @@ class Engine:
         self.observed, observed = observe(self.observed, [part], now_ms, input_end_ms, settings)
         issued = changes = None
         if observed.issues_forecast and len(self.tracks.ids):
-            issued = forecast(*self._predicted(now_ms), now_ms, settings, self.rules.calibration)
-        if settings.raises_alerts:
-            seen = ObservedGroups.of(observed, settings)
+            issued = forecast(*self._predicted(now_ms), now_ms, settings)
+        if settings.horizon_slices:
+            seen, slice_ms = ObservedGroups.of(observed, settings), observed.slice.time_ms
+            self._calibration = seen.teach(self._calibration, Cases.of(issued), slice_ms)
+            issued = issued and calibrated(issued, self._calibration)
             foreseen = issued.new_groups if issued else Groups.none()
             self.ledger, changes = self.rules.step(self.ledger, seen, foreseen, now_ms)
         return Step(observed, issued, changes, self._events(observed, changes))

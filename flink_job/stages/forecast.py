@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from flink_job.alerts.candidates import candidates
 from flink_job.alerts.groups import Groups, groups_of
-from flink_job.alerts.probability import Calibration, probabilities
+from flink_job.alerts.probability import first_probabilities
 from flink_job.alerts.traits import cluster_traits
 from flink_job.clusters.identity import Named
 from flink_job.clusters.scene import Scene, Slice, advance
@@ -27,7 +28,7 @@ class ForecastClusters(NamedTuple):
     scene: Scene
     end_ms: int
     traits: F64
-    probability: F64  # NaN without a calibration
+    probability: F64  # see `calibrate`
 
 
 class Forecast(NamedTuple):
@@ -36,29 +37,29 @@ class Forecast(NamedTuple):
     predicted: Predicted  # numbered as in the scene
     slices: list[Slice]  # those after the issue time
     clusters: list[ForecastClusters]  # each cluster of those slices, once
-    new_groups: Groups  # of the open slices too
+    new_groups: Groups  # the candidates for alerts, those of the open slices too
 
 
 def gathered(scene: Scene, parts: Sequence[Predicted]) -> tuple[Scene, Predicted]:
     """The parts in one, and the scene with its objects numbered alike."""
     scene, numbers = scene.with_objects([part.ids for part in parts])
     shape = (len(parts[0].miss_chance), len(scene.ids))
-    miss_chance = np.zeros(shape, np.uint8)
+    miss_chance, miss, going = np.zeros((3, *shape), np.uint8)
     for part, objects in zip(parts, numbers, strict=True):
-        miss_chance[:, objects] = part.miss_chance
+        miss_chance[:, objects], miss[:, objects], going[:, objects] = part[2:5]
     return scene, Predicted(
         scene.ids,
         Positions.gathered(shape, [part.positions for part in parts], numbers),
         miss_chance,
+        miss,
+        going,
         sum(part.predictions for part in parts),
         sum(part.fallbacks for part in parts),
         Learning._make(map(math.fsum, zip(*(part.learning for part in parts), strict=True))),
     )
 
 
-def forecast(
-    final: Scene, predicted: Predicted, issued_ms: int, settings: Settings, calibration: Calibration
-) -> Forecast:
+def forecast(final: Scene, predicted: Predicted, issued_ms: int, settings: Settings) -> Forecast:
     """Takes what `gathered` returns."""
     scene, time_ms = final, issued_ms - settings.lag_ms
     slices, clusters, groups = [], [], []
@@ -75,10 +76,14 @@ def forecast(
         )
         for kind, named, chosen, where, end_ms in _ending(current, issued_ms, settings):
             traits = cluster_traits(kind, named, chosen, where, end_ms, settings)
-            chance = probabilities(calibration.forecasts, traits, issued_ms, settings)
+            chance = first_probabilities(traits, issued_ms, settings)
             where = where.without_pairs()
             clusters.append(ForecastClusters(kind, named, chosen, where, end_ms, traits, chance))
-    return Forecast(issued_ms, final, predicted, slices, clusters, Groups.joined(groups))
+    coming = Groups.joined(groups)
+    if settings.raises_alerts:
+        paths = (predicted.positions, predicted.miss, predicted.going)
+        coming = candidates(coming, scene, paths, issued_ms, settings)
+    return Forecast(issued_ms, final, predicted, slices, clusters, coming)
 
 
 def _ending(

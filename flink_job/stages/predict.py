@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from flink_job.alerts.futures import SURE, miss_code
 from flink_job.kernels import F32, I64, U8, Ids, kernel
 from flink_job.memory.tiles import Visitors
 from flink_job.predictors.base import Cases, Learner, Learning, Predictor
@@ -25,6 +26,8 @@ class Predicted(NamedTuple):
     ids: Ids
     positions: Positions
     miss_chance: U8  # [slice, object]: from 0 to 255, the predictor's chance of being wrong
+    miss: U8  # by how far it is likely to be, as a place in `MISSES_M`
+    going: U8  # from 0 to `SURE`, the chance that it is under way
     predictions: int
     fallbacks: int
     learning: Learning = Learning()
@@ -57,27 +60,29 @@ def predict(
     ahead_s = ((wanted * step_ms - heard_ms[:, None]) / 1000).astype(np.float32)
     prediction = predictor.predict(cases, ahead_s)
     add_predictions(positions, points, first_slice, ahead_s, prediction.moves_m)
-    miss_chance, fell_back = np.zeros(positions.lon.shape, np.uint8), prediction.fell_back
+    trust, fell_back = np.zeros((3, *positions.lon.shape), np.uint8), prediction.fell_back
+    trust[2] = SURE
     if prediction.chances is not None:
         stops_count = settings.min_speed_mps > 0
-        _heed(prediction.chances, first_slice, stops_count, positions.speed_mps, miss_chance)
+        _heed(prediction.chances, first_slice, stops_count, positions.speed_mps, trust)
     # An object that is never in a slice matters only to `--positions` and, if it moves, to a map.
     matters = positions.moving(settings)
     if settings.tracks and settings.speed_ceiling_mps is not None:
         matters |= positions.speed_mps >= settings.speed_ceiling_mps
     shown = slice(None) if settings.positions else matters.any(axis=0)
-    positions, miss_chance = positions.pick((slice(None), shown)), miss_chance[:, shown]
-    return Predicted(ids[shown], positions, miss_chance, len(fell_back), fell_back.sum())
+    positions, (miss_chance, miss, going) = positions.pick((slice(None), shown)), trust[..., shown]
+    return Predicted(
+        ids[shown], positions, miss_chance, miss, going, len(fell_back), fell_back.sum()
+    )
 
 
 @kernel
-def _heed(
-    chances: F32, first_slice: I64, stops_count: bool, speed_mps: F32, miss_chance: U8
-) -> None:
+def _heed(chances: F32, first_slice: I64, stops_count: bool, speed_mps: F32, trust: U8) -> None:
     """Stop the objects that may well have halted, and note how far to trust the others."""
     for i, first in enumerate(first_slice):
-        for k in range(first, len(miss_chance)):
-            under_way, near = chances[i, k - first, 0], chances[i, k - first, 1]
+        for k in range(first, len(speed_mps)):
+            under_way, near, miss_m = chances[i, k - first]
             if stops_count and under_way < _UNDER_WAY:
                 speed_mps[k, i] = 0
-            miss_chance[k, i] = 255 * (1 - near * (under_way if stops_count else 1))
+            trust[0, k, i] = 255 * (1 - near * (under_way if stops_count else 1))
+            trust[1, k, i], trust[2, k, i] = miss_code(miss_m), SURE * under_way + 0.5

@@ -14,9 +14,11 @@ from flink_job.events.company import Sighting
 from flink_job.memory.store import Piece
 from flink_job.memory.tiles import Visitors
 from flink_job.output.journal import JournalState, StoredChunk
+from flink_job.output.lines import ForecastLines
 from flink_job.predictors.checks import Checks
 from flink_job.reading.messages import Messages
 from flink_job.stages.alert import Ledger, ObservedGroups
+from flink_job.stages.calibrate import Calibration, Cases
 from flink_job.stages.clock import ClockState, Partition
 from flink_job.stages.events import Foretold, ObservedCompany, Ongoing
 from flink_job.stages.follow import Observation
@@ -48,6 +50,9 @@ KINDS: dict[str, Any] = {  # savepoints hold these names, so they never change
     "foretold": Foretold,
     "ongoing": Ongoing,
     "sighting": Sighting,
+    "cases": Cases,
+    "curve": Calibration,
+    "lines": ForecastLines,
 }
 _NAMES = {each: name for name, each in KINDS.items()}
 

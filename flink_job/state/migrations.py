@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from flink_job.alerts.probability import ALERT_ODDS
 from flink_job.arrays import id_digests
 from flink_job.state.packing import Arrays, StateError, Stored
 
@@ -86,6 +87,39 @@ def _without_berths(arrays: Arrays) -> Arrays:
     return arrays | {name: np.empty(0, each) for each in types for name in types[each].split()}
 
 
+def _without_misses(arrays: Arrays) -> Arrays:
+    zeros = np.zeros_like(arrays["miss_chance"])
+    return arrays | {"miss": zeros, "going": zeros + 255}
+
+
+def _with_evidence(arrays: Arrays) -> Arrays:
+    """Twelve more traits: the start as its own range, and that the group is on the best path."""
+    wider = {}
+    for name, traits in arrays.items():
+        if name.endswith("traits"):
+            more = np.zeros((len(traits), 12))
+            more[:, :2], more[:, 2] = traits[:, :1], 1
+            wider[name] = np.hstack((traits, more))
+    return arrays | wider
+
+
+def _without_live(arrays: Arrays) -> Arrays:
+    types = {"live.sizes": "i8", "live.digests": "u8", "live.type": "u1"}
+    return arrays | {name: np.empty(0, each) for name, each in types.items()}
+
+
+def _with_odds(arrays: Arrays) -> Arrays:
+    """`sighted` is no longer read: it was the last forecast's, and the next one says the same."""
+    arrays = arrays | {
+        f"{each}.said": arrays[f"{each}.groups.traits"] for each in ("open", "closed")
+    }
+    watched = {
+        f"watched{name[4:]}": each[:0] for name, each in arrays.items() if name[:5] == "open."
+    }
+    odds = {"odds.weights": ALERT_ODDS.weights, "odds.covariance": ALERT_ODDS.covariance}
+    return arrays | watched | odds
+
+
 _REPORTS = "id time_ms lon lat raw.offsets raw.data"
 _REJECTS = _within("rejects", "reason time_ms raw.offsets raw.data")
 _POSITIONS = _within("positions", "lon lat speed_mps")
@@ -116,19 +150,28 @@ _STEPS: dict[str, list[Step]] = {
     ],
     "visitors": [],
     "piece": [],
+    "cases": [],
+    "curve": [],
+    "lines": [],
     "checks": [],
-    "outlook": [_named("predictions fallbacks", "ids", _POSITIONS, "miss_chance"), _nothing_learnt],
     "watch": [_named_scene, _undescribed("scene.attributes"), _without_berths],
     "company": [],
     "foretold": [],
     "ongoing": [],
     "sighting": [],
-    "groups": [_named("", _GROUPS)],
-    "facts": [_named("feed", _within("groups", _GROUPS))],
+    "outlook": [
+        _named("predictions fallbacks", "ids", _POSITIONS, "miss_chance"),
+        _nothing_learnt,
+        _without_misses,
+    ],
+    "groups": [_named("", _GROUPS), _with_evidence],
+    "facts": [_named("feed", _within("groups", _GROUPS)), _with_evidence, _without_live],
     "ledger": [
         _named(
             "", _within("sighted", _GROUPS), _within("open", _ALERTS), _within("closed", _ALERTS)
-        )
+        ),
+        _with_evidence,
+        _with_odds,
     ],
 }
 

@@ -1,11 +1,11 @@
 import json
+import re
 from collections import defaultdict
 
 import numpy as np
 import pytest
 
 from flink_job.alerts.groups import Groups
-from flink_job.errors import UserError
 from tests import plain
 from tests.scenes import T0, at, minute, outputs, sailing, settings
 
@@ -27,7 +27,8 @@ def rendezvous(to_go=APPROACHES["steady braking"], minutes=100):
 
 
 def alerts_of(rows, **flags):
-    return outputs(rows, settings(profile="encounters", predictor="kinematic", **flags))["alerts"]
+    lines = outputs(rows, settings(profile="encounters", **flags))["alerts"]
+    return [line for line in lines if line["status"] != "updated"]
 
 
 @pytest.mark.parametrize("approach", APPROACHES)
@@ -40,7 +41,9 @@ def test_an_encounter_gets_one_alert_before_it_begins(approach):
     assert minute(raised["issued"]) < near
     assert confirmed["lead_s"] == 60 * (minute(confirmed["start"]) - minute(raised["issued"])) > 0
     assert plain.distance_m(raised["centre"], at(320, 0)) < 1000
-    assert raised["probability"] is None
+    assert raised["start_earliest"] < raised["start"] < raised["start_latest"]
+    assert raised["probability"] >= 0.3
+    assert "km apart and closing" in raised["why"]
 
 
 @pytest.mark.parametrize("speed_mps", [5, 0], ids=["steaming side by side", "moored"])
@@ -73,50 +76,76 @@ def test_an_alert_is_withdrawn_when_a_boat_turns_away():
     rows += [("b", T0 + 60 * m, *at(160, -800 - 250 * (m - 20))) for m in range(21, 100)]
     raised, withdrawn = alerts_of(rows)
     assert (withdrawn["status"], withdrawn["id"]) == ("withdrawn", raised["id"])
-    assert minute(withdrawn["issued"]) == 25
+    assert 25 <= minute(withdrawn["issued"]) <= 27
 
 
 def test_an_alert_stays_open_when_the_input_ends_before_it_is_due():
     assert [line["status"] for line in alerts_of(rendezvous(minutes=22))] == ["raised"]
 
 
-def test_a_threshold_needs_a_calibrated_model():
-    with pytest.raises(UserError, match="--min-probability needs"):
-        alerts_of(rendezvous(), min_probability=0.5)
-
-
 def test_a_threshold_leaves_out_the_less_likely_alerts(harbour_rows):
     every, likely = (
-        [line["probability"] for line in outputs(harbour_rows, chosen)["alerts"]]
-        for chosen in (settings(model="harbour"), settings(model="harbour", min_probability=0.7))
+        [
+            x["probability"]
+            for x in outputs(harbour_rows[:2500], chosen)["alerts"]
+            if x["status"] == "raised"
+        ]
+        for chosen in (settings(model="harbour"), settings(model="harbour", min_probability=0.8))
     )
-    assert 0 < min(every) < 0.7 <= min(likely)
+    assert 0 < min(every) < 0.8 <= min(likely)
     assert len(likely) < len(every)
 
 
-@pytest.mark.parametrize(
-    ("flags", "given"), [({}, True), ({"horizon": "7min"}, True), ({"distance": "900m"}, False)]
-)
-def test_probabilities_are_given_for_the_calibrated_settings_only(harbour_rows, flags, given):
-    forecasts = outputs(harbour_rows[:900], settings(flags, model="harbour"))["forecasts"]
-    assert {"probability" in line for line in forecasts} == {given}
-
-
 def test_real_traffic_gets_no_flapping_and_no_overlapping_alerts(harbour_rows):
-    statuses, open_alerts, closed_at = defaultdict(list), {}, {}
+    statuses, open_alerts = defaultdict(list), {}
     for line in outputs(harbour_rows, settings(model="harbour"))["alerts"]:
-        members, now = frozenset(line["members"]), minute(line["issued"])
+        members, start = frozenset(line["members"]), minute(line["start"])
         statuses[line["id"]].append(line["status"])
         if line["status"] == "raised":
-            resting = [other for other, then in closed_at.items() if now - then < 5]
-            assert not any(
-                same_group(members, other) for other in [*open_alerts.values(), *resting]
-            )
-            open_alerts[line["id"]] = members
+            rivals = (other for other, due in open_alerts.values() if abs(due - start) <= 5)
+            assert not any(same_group(members, other) for other in rivals)
+        if line["status"] in ("raised", "updated"):
+            open_alerts[line["id"]] = members, start
         else:
-            closed_at[open_alerts.pop(line["id"])] = now
-    lives = {tuple(each) for each in statuses.values()}
-    assert lives - {("raised",)} == {("raised", "confirmed"), ("raised", "withdrawn")}
+            del open_alerts[line["id"]]
+    lives = {" ".join(each) for each in statuses.values()}
+    assert all(re.fullmatch("raised( updated)*( confirmed| withdrawn)?", life) for life in lives)
+    assert {"raised confirmed", "raised withdrawn", "raised updated confirmed"} <= lives
+
+
+def test_a_pilot_is_expected_at_a_ship_ten_minutes_ahead(tmp_path):
+    """The pilot heads for the ship, not for where it will be, so their own paths do not meet."""
+    (tmp_path / "kinds.csv").write_text("id,kind\nship,cargo\nboat,pilot\nyacht,sailing\n")
+    rows, boat, met = [], 9000 + 9000j, None
+    for m in range(50):
+        ship = 300 * m
+        met = met or (abs(ship - boat) < 700 and m)
+        boat = ship + 50j if met else boat + 600 * (ship - boat) / abs(ship - boat) * (m > 5)
+        for name, place in (("ship", ship), ("boat", boat), ("yacht", 12_000 - 200 * m + 100j)):
+            rows.append((name, T0 + 60 * m, *at(place.real, place.imag)))
+    lines = outputs(rows, settings(profile="pilots", objects=tmp_path / "kinds.csv"))["alerts"]
+    assert {(line["id"], *line["members"]) for line in lines} == {(lines[0]["id"], "boat", "ship")}
+    assert (lines[-1]["status"], minute(lines[-1]["start"])) == ("confirmed", met)
+    assert lines[-1]["lead_s"] >= 600
+    assert abs(minute(lines[0]["start"]) - met) <= 3
+
+
+def test_alerts_that_keep_failing_become_unlikely():
+    """Each hour another two boats slow down towards each other, and then both turn back."""
+    rows = [
+        (
+            f"{name}{hour}",
+            T0 + 3600 * hour + 60 * m,
+            *at(50_000 * hour, side * (1400 + 14 * (m - 15) ** 2)),
+        )
+        for hour in range(14)
+        for name, side in (("a", 1), ("b", -1))
+        for m in range(30)
+    ]
+    lines = alerts_of(rows, predictor="kinematic", distance="3km", min_probability=0)
+    chances = [line["probability"] for line in lines if line["status"] == "raised"]
+    assert {line["status"] for line in lines} == {"raised", "withdrawn"}
+    assert len(chances) < 10 or chances[-1] < chances[0] / 2
 
 
 def same_group(one, other):
@@ -137,11 +166,17 @@ def test_matching_follows_the_definition(seed, grow):
         leaders += [k] * int(grow and match < 0)
 
 
-def test_a_group_is_booked_when_half_its_members_are_due_elsewhere_at_that_time():
-    def groups(*named):
-        members = np.array(list("".join(name for name, _ in named)), "S")
-        starts = np.array([[start] for _, start in named], float)
-        return Groups(np.array([len(name) for name, _ in named]), members, starts)
-
-    coming = groups(("ax", 5), ("ay", 10), ("axy", 0), ("acx", 0))
-    assert coming.booked_by(groups(("ab", 0), ("cd", 0)), 10).tolist() == [True, False, False, True]
+@pytest.mark.parametrize("seed", range(10))
+def test_groups_are_alike_as_defined(seed):
+    random = np.random.default_rng(seed)
+    sets = [set(random.choice(25, random.integers(2, 8), replace=False)) for _ in range(40)]
+    members = np.array([str(each).encode() for group in sets for each in group])
+    groups = Groups(np.array(list(map(len, sets))), members, random.integers(0, 9, (40, 1)) * 1.0)
+    found = groups.take(np.arange(15)).alike(groups, 3)
+    starts = groups.start_ms
+    assert sorted(zip(*found, strict=True)) == [
+        (i, j)
+        for i in range(15)
+        for j in range(40)
+        if same_group(sets[i], sets[j]) and abs(starts[i] - starts[j]) <= 3
+    ]

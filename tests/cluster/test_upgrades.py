@@ -74,7 +74,7 @@ def test_a_new_model(stream, rows, file_run, tmp_path):
     assert forecasts(written, cut) == forecasts(expected_live, cut) != []
     assert forecasts(written, 0) != forecasts(expected_live, 0)
     news = Counter((x["id"], x["status"]) for x in map(json.loads, written["alerts"]))
-    assert set(news.values()) == {1}
+    assert {count for (_, status), count in news.items() if status != "updated"} == {1}
     assert all((alert, "raised") in news for alert, _ in news)
 
 
@@ -97,7 +97,7 @@ def test_the_savepoint_of_format_1_restores(stream, file_run, capsys):
     assert issued[0] == issued[1] != set()
     assert len(written["forecasts"]) < len(expected["forecasts"])  # it did not start over
     assert [json.loads(line)["reason"] for line in written["rejects"]] == ["future"]
-    first = json.loads(written["alerts"][0])
+    first = next(x for x in map(json.loads, written["alerts"]) if x["status"] != "updated")
     assert first["status"] == "confirmed"  # it was raised before the savepoint
     assert stream.run("--from-savepoint", savepoint.FOLDER / "format-1") == 2
     assert "results that this job's state does not account for" in capsys.readouterr().err

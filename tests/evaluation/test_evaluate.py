@@ -54,7 +54,7 @@ def test_real_traffic_is_scored_as_the_job_would_run_it(harbour_rows, tmp_path):
     alerts = row_of(evaluation, "alerts", predictor="auto")
     assert alerts["confirmed"] == statuses["confirmed"] > 10
     assert alerts["alerts"] == statuses["confirmed"] + statuses["withdrawn"]
-    calibration = row_of(evaluation, "calibration", of="forecasts")
+    calibration = row_of(evaluation, "calibration", predictor="auto", of="forecasts")
     assert calibration["brier"] < calibration["brier_of_mean"]
     assert evaluation["warnings"] == []
     assert (

@@ -20,6 +20,7 @@ from flink_job.output.spool import SpoolReader
 from flink_job.runtime.file_run import run_files
 from flink_job.runtime.files import packet_source, spool_sink, stage_packets
 from flink_job.runtime.local import local_environment
+from flink_job.state.formats import decode
 from flink_job.units import format_time
 from tests.scenes import T0, at, convoy, csv_text, output_bytes, reports, settings
 
@@ -150,7 +151,10 @@ def test_state_and_timers_return_to_zero_when_objects_fall_silent(jvm, tmp_path,
         class Counting(operator):
             def step(self, now_ms, parts, context):
                 yield from super().step(now_ms, parts, context)
-                held = (self.state.value() is not None) + len(list(self.waiting()))
+                stored = self.state.value()
+                if stored and operator is Alert:  # what it has learnt stays, with no timer
+                    stored = not decode(stored).is_empty
+                held = bool(stored) + len(list(self.waiting()))
                 with log.open("a") as file:
                     file.write(f"{operator.__name__}/{context.get_current_key()} {now_ms} {held}\n")
 
@@ -164,7 +168,7 @@ def test_state_and_timers_return_to_zero_when_objects_fall_silent(jvm, tmp_path,
     for k, name in enumerate("xyz"):  # they close in, and fall silent before they meet
         places = (at(300 * (m % years), k * (3600 - 200 * (m % years)), lat=1) for m in minutes)
         rows += [(name, T0 + 60 * m, *place) for m, place in zip(minutes, places, strict=True)]
-    written = run_graph(jvm, rows, tmp_path, settings(), shards=2)
+    written = run_graph(jvm, rows, tmp_path, settings(min_probability=0.3), shards=2)
     assert written["clusters"].count(b"\n") == 4
     assert b'"withdrawn"' in written["alerts"]
     steps = [line.split() for line in log.read_text().splitlines()]

@@ -24,4 +24,7 @@ def test_format_1_opens_whole(kind):
         for name, array in expected.items():
             for old, new in RENAMED.items():
                 name = name.replace(old, new)
-            np.testing.assert_array_equal(found[name], array, name, strict=True)
+            if name.startswith("sighted."):  # they waited for a second forecast, as none does now
+                continue
+            value = found[name][:, :11] if name.endswith("traits") else found[name]
+            np.testing.assert_array_equal(value, array, name, strict=True)

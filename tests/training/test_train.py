@@ -2,14 +2,10 @@ import json
 import subprocess
 import sys
 
-import numpy as np
 import pytest
-from flink_job.training.calibration import logistic_weights
-from scipy.special import expit
 
 from flink_job.cli import main
 from flink_job.errors import UserError
-from flink_job.evaluation.outcomes import Sample
 from flink_job.predictors import load_predictor
 from flink_job.units import format_time
 from tests.memory.test_learning import miss_m, round_a_bend
@@ -24,7 +20,7 @@ def test_training_is_seeded_and_never_reads_past_until(tmp_path, harbour_rows):
         arguments = [f"{tmp_path / name}.csv", "--out", str(tmp_path / name), "--until", str(until)]
         assert main(["train", *arguments]) == 0
     one, other = (tmp_path / name for name in ("all", "early"))
-    for name in ("gru.onnx", "tracks.npz", "routes.npz", "calibration.json"):
+    for name in ("gru.onnx", "tracks.npz", "routes.npz"):
         assert (one / name).read_bytes() == (other / name).read_bytes()
     for trace in (b"_model.py", b"site-packages"):  # no stack trace, with this machine's paths
         assert trace not in (one / "gru.onnx").read_bytes()
@@ -50,11 +46,3 @@ def test_a_seed_needs_no_torch_and_gives_auto_a_head_start(tmp_path):
     assert miss_m(today, "new", issued, model=seed) < 450 < 2000 < miss_m(today, "new", issued)
     with pytest.raises(UserError, match="was not trained for gru"):
         load_predictor(settings(model=seed, predictor="gru"))
-
-
-def test_calibration_finds_the_odds_that_made_the_outcomes():
-    random, weights = np.random.default_rng(0), np.array([-0.5, 2.0, 0.0, -1.0])
-    rows = np.column_stack((np.ones(40_000), random.normal(size=(40_000, 3))))
-    came_true = random.random(len(rows)) < expit(rows @ weights)
-    np.testing.assert_allclose(logistic_weights(Sample(rows, came_true)), weights, atol=0.07)
-    assert logistic_weights(Sample(rows[:20], came_true[:20])) is None

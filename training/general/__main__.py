@@ -19,7 +19,7 @@ from .model import General, export
 from .syllabus import Sources, stream_lessons
 from .traffic import Traffic
 
-_STREAMS, _EXAMPLES, _STEPS = 200, 25_000, 60_000
+_STREAMS, _EXAMPLES, _STEPS = 48, 25_000, 30_000
 _TEST_DAYS = "2020-12-06"  # the harbour's are never learnt from
 
 

@@ -12,7 +12,7 @@ from flink_job.predictors.analogues import KNOTS_S
 from .lessons import Lessons
 from .model import General
 
-_BATCH, _RATE = 1024, 4e-3
+_BATCH, _RATE = 256, 3e-3
 _STOPS, _MISSES, _SHARES = 0.08, 0.01, 0.01  # their weights in the loss, beside the error's 1
 
 
@@ -47,14 +47,12 @@ def fit(model: General, tensors: Sequence[Tensor], steps: int, say: Callable[[st
     knots_s = torch.tensor(KNOTS_S, device=device)
     # Errors are velocities: the first knots count less for their noise, the last for their rarity.
     discount = knots_s / (knots_s + 90) * (1200 / knots_s).clamp(max=1)
-    rate = torch.tensor(_RATE, device=device)
-    cuda = device.type == "cuda"
     optimiser = torch.optim.AdamW(
-        model.parameters(), rate, (0.9, 0.98), weight_decay=0.03, fused=True, capturable=cuda
+        model.parameters(), _RATE, (0.9, 0.98), weight_decay=0.03, fused=True
     )
     mean_loss = torch.zeros((), device=device)
-
-    def step() -> None:
+    for done in range(1, steps + 1):
+        optimiser.param_groups[0]["lr"] = _RATE * min(done / (0.03 * steps), 1 - (done - 1) / steps)
         rows = torch.randint(len(tensors[0]), (_BATCH,), device=device)
         optimiser.zero_grad()
         loss = loss_of(model, tensors, rows, discount)
@@ -62,23 +60,5 @@ def fit(model: General, tensors: Sequence[Tensor], steps: int, say: Callable[[st
         torch.nn.utils.clip_grad_norm_(model.parameters(), 0.3, foreach=True)
         optimiser.step()
         mean_loss.lerp_(loss.detach(), 0.01)
-
-    rate.fill_(0)
-    take_step = _recorded(step) if cuda else step
-    for done in range(1, steps + 1):
-        rate.fill_(_RATE * min(done / (0.03 * steps), 1 - (done - 1) / steps))
-        take_step()
         if done % -(-steps // 10) == 0:
             say(f"step {done:,} of {steps:,}: loss {mean_loss.item():.4f}")
-
-
-def _recorded(step: Callable[[], None]) -> Callable[[], None]:
-    """As a CUDA graph. The network is so small that launching its kernels would take the time."""
-    with torch.cuda.stream(torch.cuda.Stream()):
-        for _ in range(3):
-            step()
-    torch.cuda.synchronize()
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        step()
-    return graph.replay

@@ -32,19 +32,12 @@ def _bounded(values: Tensor) -> Tensor:
 
 
 class General(nn.Module):
-    def __init__(
-        self, narrow: int = 48, wide: int = 128, rounds: int = 1, sees: int = 0, warp: int = 1
-    ) -> None:
+    def __init__(self, narrow: int = 48, wide: int = 128) -> None:
         super().__init__()
-        self.sees, self.warp = sees, warp
         self.own = nn.Sequential(nn.Linear(_OWN, wide), nn.ReLU(), nn.Linear(wide, wide), nn.ReLU())
-        self.own_to_each, self.each = (
-            nn.Linear(wide, narrow),
-            nn.Linear(_EACH + sees * 3 * KNOTS, narrow, bias=False),
-        )
-        self.all = nn.ModuleList(nn.Linear(wide + narrow, wide) for _ in range(rounds))
-        self.all_to_each = nn.ModuleList(nn.Linear(wide, narrow) for _ in range(rounds))
-        self.again = nn.ModuleList(nn.Linear(narrow, narrow, bias=False) for _ in range(rounds))
+        self.own_to_each, self.each = nn.Linear(wide, narrow), nn.Linear(_EACH, narrow, bias=False)
+        self.all, self.all_to_each = nn.Linear(wide + narrow, wide), nn.Linear(wide, narrow)
+        self.again = nn.Linear(narrow, narrow, bias=False)
         self.trust, self.heed = nn.Linear(narrow, KNOTS), nn.Linear(narrow, KNOTS)
         self.rejoin, self.carry = _silent(narrow, KNOTS), _silent(narrow, KNOTS)
         self.hurry = _silent(narrow, KNOTS)
@@ -64,7 +57,11 @@ class General(nn.Module):
     def forward(
         self, own: Tensor, features: Tensor, along: Tensor, across: Tensor, pace: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """From `Evidence` to `Answers`."""
+        """From `Evidence` to [case, knot, 4], and a logit per analogue that only training reads.
+
+        The four are the mean velocity to the knot, along and across; the log odds of being under
+        way there; and the log of that velocity's likely error.
+        """
 
         def feature(name: str) -> tuple[Tensor, ...]:
             where = columns(ANALOGUE_FEATURES, name)
@@ -74,26 +71,15 @@ class General(nn.Module):
         offset, slower = feature("offset"), feature("slower")
         # Each analogue is judged twice: alone, and then in the light of all the others.
         whole = self.own(own)
-        seen = (
-            torch.cat((features, _bounded(along), _bounded(across), pace), -1)
-            if self.sees
-            else features
-        )
-        each = (self.each(seen) + self.own_to_each(whole).unsqueeze(1)).relu()
-        for pool, to_each, again in zip(self.all, self.all_to_each, self.again, strict=True):
-            pooled = (present.transpose(1, 2) @ each).squeeze(1) * (2 / ANALOGUES)
-            whole = whole + pool(torch.cat((whole, pooled), -1)).relu()
-            each = (again(each) + to_each(whole).unsqueeze(1)).relu()
+        each = (self.each(features) + self.own_to_each(whole).unsqueeze(1)).relu()
+        pooled = (present.transpose(1, 2) @ each).squeeze(1) * (2 / ANALOGUES)
+        whole = whole + self.all(torch.cat((whole, pooled), -1)).relu()
+        each = (self.again(each) + self.all_to_each(whole).unsqueeze(1)).relu()
         # Its future is hurried along, bent back to its own path, and given the object's velocity.
         rejoin, carry = self.rejoin(each) * self.per_knot, self.carry(each)
-        if self.warp:
-            hurry = self.hurry(each) * 0.3
-            along, across = (
-                along + hurry * (along @ self.velocity),
-                across + hurry * (across @ self.velocity),
-            )
-        along = along + rejoin * offset[0] + carry * slower[0]
-        across = across + rejoin * offset[1] + carry * slower[1]
+        hurry = self.hurry(each) * 0.3
+        along = along + hurry * (along @ self.velocity) + rejoin * offset[0] + carry * slower[0]
+        across = across + hurry * (across @ self.velocity) + rejoin * offset[1] + carry * slower[1]
         beyond = (self.knot_share - covered).relu()
         weight = (self.trust(each) * 2.0 - beyond * 10.0 - 3.0).sigmoid() * present
         # Where analogues disagree, the mean lies between their routes. Move it towards the median.
