@@ -13,7 +13,7 @@ from flink_job.output.lines import OUTPUTS, step_chunks
 from flink_job.settings import Settings
 from flink_job.stages.engine import Engine
 from flink_job.tracks.reports import Reports, Texts
-from flink_job.units import parse_time
+from flink_job.units import format_time, parse_time
 
 T0 = 1_600_000_200  # a whole ten minutes
 METRE = 180 / math.pi / 6_371_000  # in degrees of latitude
@@ -65,6 +65,26 @@ def wandering(seed, objects=12, minutes=14, side_m=3500, stride_m=300, **origin)
 
 def csv_text(rows):
     return "id,time,lon,lat\n" + "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+
+def aisstream(rows, vessels):
+    """The rows as messages, in time order. Each vessel says once its name, type and length."""
+
+    def message(kind, own, time, **fields):
+        meta = {"MMSI": int(own), "ShipName": "", "time_utc": format_time(time * 1000)}
+        return time, json.dumps(
+            {
+                "MessageType": kind,
+                "MetaData": meta | {"longitude": 1, "latitude": 1},
+                "Message": {kind: fields},
+            }
+        )
+
+    sent = [message("PositionReport", *row[:2], Longitude=row[2], Latitude=row[3]) for row in rows]
+    for own, (name, code, length) in vessels.items():
+        said = {"Name": name, "Type": code, "Dimension": {"A": length - 5, "B": 5}}
+        sent.append(message("ShipStaticData", own, T0 + 90, **said))
+    return [text.encode() for _, text in sorted(sent)]
 
 
 def reports(rows):

@@ -22,9 +22,17 @@ def messages(reports: Reports) -> Iterator[tuple[bytes, int, bytes]]:
     """(key, time, message) for each report."""
     texts = np.datetime_as_string(reports.time_ms.astype("M8[ms]"), timezone="UTC")
     columns = (reports.id, reports.time_ms, texts, reports.lon, reports.lat, reports.errors_m())
-    for key, time_ms, text, lon, lat, error_m in zip(*(x.tolist() for x in columns), strict=True):
+    static = set(np.flatnonzero(reports.is_static).tolist())
+    said = {name: each.tolist() for name, each in reports.attributes._asdict().items() if len(each)}
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    for row, (key, time_ms, text, lon, lat, error_m) in enumerate(rows):
         report = {"id": key.decode(), "time": text, "lon": lon, "lat": lat}
-        yield key, time_ms, orjson.dumps(report | {"accuracy": error_m} if error_m else report)
+        if row in static:
+            report = {"mmsi": key.decode(), "time": text, "msg_type": 5}
+        elif error_m:
+            report["accuracy"] = error_m
+        report |= {name: values[row] for name, values in said.items() if values[row]}
+        yield key, time_ms, orjson.dumps(report, default=bytes.decode)
 
 
 def replay(

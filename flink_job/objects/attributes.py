@@ -41,10 +41,7 @@ class Attributes(NamedTuple):
 
     @staticmethod
     def joined(parts: Sequence["Attributes"], counts: Sequence[int]) -> "Attributes":
-        if all(part.is_empty for part in parts):
-            return NO_ATTRIBUTES
-        filled = [part.filled(count) for part, count in zip(parts, counts, strict=True)]
-        return Attributes._make(map(np.concatenate, zip(*filled, strict=True)))
+        return Attributes._make(stacked(columns, counts) for columns in zip(*parts, strict=True))
 
     def filled(self, count: int) -> "Attributes":
         """With this many rows in every column."""
@@ -97,6 +94,14 @@ class Objects(NamedTuple):
 
 
 NO_OBJECTS = Objects()
+
+
+def stacked(columns: Sequence[NDArray], counts: Sequence[int]) -> NDArray:
+    """Columns with this many rows each, or with none if theirs are all 0."""
+    if not any(map(len, columns)):
+        return columns[0]
+    pairs = zip(columns, counts, strict=True)
+    return np.concatenate([each if len(each) else np.zeros(n, each.dtype) for each, n in pairs])
 
 
 def rows_in(ascending: NDArray, ids: NDArray) -> I64:

@@ -8,6 +8,7 @@ from pyflink.datastream import ProcessFunction, RuntimeContext
 
 from flink_job.memory.tiles import by_region
 from flink_job.objects.listed import read_objects
+from flink_job.operators.jvm import bytes_state
 from flink_job.operators.records import (
     GLOBAL_KEY,
     KEY_BYTES,
@@ -20,7 +21,7 @@ from flink_job.operators.stepping import SteppingFunction
 from flink_job.predictors import load_predictor
 from flink_job.predictors.base import Learner
 from flink_job.settings import Settings
-from flink_job.stages.describe import describe
+from flink_job.stages.describe import NOTHING_KNOWN, Known, describe, remember
 from flink_job.stages.follow import follow
 from flink_job.stages.predict import predict
 from flink_job.state import formats
@@ -47,6 +48,7 @@ class Follow(SteppingFunction):
     def open(self, context: RuntimeContext) -> None:
         super().open(context)
         self._predictor = load_predictor(self.settings)
+        self._known = bytes_state(context, "known")  # it needs no timer: it expires when next read
         self._observations, self._visitors = observations_tag(), visitors_tag()
 
     def step(self, now_ms: int, parts: list[bytes], context: Any) -> Iterator[Any]:
@@ -54,7 +56,7 @@ class Follow(SteppingFunction):
         tracks = formats.decode(stored) if stored else Tracks.none()
         reports = Reports.joined([formats.decode(part) for part in parts])
         tracks, observation = follow(tracks, reports, now_ms, settings)
-        observation = describe(observation, tracks, self._listed)
+        observation = describe(observation, tracks, self._remember(reports, now_ms), self._listed)
         self.keep(formats.encode(tracks) if len(tracks.ids) else None, now_ms, context)
         yield (
             self._observations,
@@ -63,6 +65,16 @@ class Follow(SteppingFunction):
         ended = self._input_end_ms is not None and now_ms > self._input_end_ms
         if settings.horizon_slices and len(tracks.ids) and not ended:
             yield from self._predicted(tracks, now_ms)
+
+    def _remember(self, reports: Reports, now_ms: int) -> Known:
+        stored = self._known.value()
+        known = formats.decode(stored) if stored else NOTHING_KNOWN
+        known = remember(known, reports, now_ms, self.settings)
+        if len(known.heard_ms):
+            self._known.update(formats.encode(known))
+        elif stored:
+            self._known.clear()
+        return known
 
     def _predicted(self, tracks: Tracks, now_ms: int) -> Iterator[Any]:
         """A predictor that learns needs all the tracks of a place, so those go to their regions."""

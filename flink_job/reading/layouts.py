@@ -5,7 +5,9 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
+from flink_job.lists import column_key
 from flink_job.reading import qualifiers
+from flink_job.reading.descriptions import described_by
 from flink_job.settings import Settings
 
 FILE_NAME = "@file"
@@ -172,11 +174,6 @@ _USUAL = {
 _POINTS = "(the|wkb|wkt)?geom(etry)?(wkb|wkt)?|wkb|wkt|point|position|location"
 
 
-def _key(name: str) -> str:
-    """A name without its letter case, punctuation, and unit in brackets."""
-    return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", name[:200].casefold())
-
-
 @functools.lru_cache(256)
 def find_layout(
     names: Names, settings: Settings, *, is_open: bool = False, points: Names = ()
@@ -185,13 +182,13 @@ def find_layout(
 
     `is_open` means that other rows may have more. `points` may hold points, by their type.
     """
-    keys = {_key(name): name for name in reversed(names)}
+    keys = {column_key(name): name for name in reversed(names)}
 
     def present(columns: Names) -> Names:
-        return tuple(keys[_key(name)] for name in columns if _key(name) in keys)
+        return tuple(keys[column_key(name)] for name in columns if column_key(name) in keys)
 
     def all_known(columns: Names) -> Names:
-        return tuple(keys.get(_key(name), name) for name in columns)
+        return tuple(keys.get(column_key(name), name) for name in columns)
 
     layout = replace(NO_LAYOUT, date=present(("date", "date_utc", "utc_date", "local_date"))[:1])
     for known in LAYOUTS:
@@ -222,7 +219,7 @@ def with_flags(layout: Layout, names: Names, settings: Settings, points: Names =
             roles[role] = getattr(layout, role) or _usual(role, names)
     has_points = flags["lon"] == flags["lat"] and (flags["lon"] or not roles["lon"] + roles["lat"])
     if has_points and not flags["lon"]:
-        named = tuple(name for name in names if re.fullmatch(_POINTS, _key(name)))
+        named = tuple(name for name in names if re.fullmatch(_POINTS, column_key(name)))
         typed = tuple(name for name in points if name not in roles["id"])
         roles["lon"] = roles["lat"] = tuple(n for n in named if n in typed) or named or typed
     found, problems = sum(bool(roles[role]) for role in ROLES), {}
@@ -254,12 +251,15 @@ def _qualifiers(layout: Layout, names: Names) -> tuple[tuple[str, str], ...]:
     found = [("geometry_type", name) for name in names if name == "geometry.type"]
     for name in names:
         home, _, own = name.rpartition(".")
-        key = _key(own if home in homes else name)
+        key = column_key(own if home in homes else name)
         if name not in taken:
             found += [
                 (q, name) for q, form in qualifiers.COLUMNS.items() if re.fullmatch(form, key)
             ]
-    return tuple(found)
+    free = [name for name in names if name not in taken]
+    if "geometry.type" in names:  # a feature's own `type` is "Feature"
+        free = [name for name in free if name not in ("type", "geometry.type")]
+    return (*found, *described_by(free, homes, layout.has_icao))
 
 
 def _named(flag: str, names: Names) -> Names:
@@ -267,7 +267,7 @@ def _named(flag: str, names: Names) -> Names:
         return (flag,)
     if flag.isdecimal() and len(flag) < 9:
         return names[int(flag) - 1 : int(flag)]
-    return tuple(name for name in names if _key(name) == _key(flag) != "")
+    return tuple(name for name in names if column_key(name) == column_key(flag) != "")
 
 
 def _usual(role: str, names: Names) -> Names:
@@ -281,10 +281,10 @@ def _usual(role: str, names: Names) -> Names:
     levels = [{name: name for name in names}, nested]
     levels.insert(role in ("lon", "lat"), properties)
     for level in levels:
-        keys = {name: _key(own) for name, own in level.items()}
+        keys = {name: column_key(own) for name, own in level.items()}
         for pattern in _USUAL[role]:
             if found := tuple(name for name, key in keys.items() if re.fullmatch(pattern, key)):
                 return tuple(name for name in found if keys[name] == role) or found
     if role == "id" and is_feature:
-        return tuple(name for name in properties if _key(name) == "propertiesname")
+        return tuple(name for name in properties if column_key(name) == "propertiesname")
     return ()

@@ -7,19 +7,19 @@ import numpy as np
 import pyarrow as pa
 
 from flink_job.kernels import U8
-from flink_job.reading.loading import Loader, connect, reports_of
+from flink_job.reading.loading import REPORT_COLUMNS, Loader, connect, reports_of
 from flink_job.reading.shapes import Contents
 from flink_job.settings import Settings
 from flink_job.tracks.reports import NO_TIME, Reason, Reports
 
 # A date that can be read two ways is not guessed, nor is an id that was not UTF-8.
 _REPORTS = f"""
-    SELECT file, CASE WHEN verdict <> 0 THEN verdict
+    SELECT file, CASE WHEN verdict <> 0 AND NOT is_static THEN verdict
             WHEN contains(id, chr(65533)) THEN {Reason.BAD_ID:d}
             WHEN ms IS NULL OR day_first_ms <> month_first_ms THEN {Reason.BAD_TIME:d}
             ELSE 0 END::UTINYINT AS reason,
         CASE WHEN reason = 0 THEN id ELSE '-' END AS id,
-        CASE WHEN reason = 0 THEN ms ELSE {NO_TIME} END AS time_ms, lon, lat, raw, error_m
+        CASE WHEN reason = 0 THEN ms ELSE {NO_TIME} END AS time_ms, {REPORT_COLUMNS}
     FROM (SELECT *, coalesce(day_first_ms, month_first_ms) AS ms FROM ({{}}))
 """
 

@@ -11,7 +11,8 @@ import pyarrow as pa
 from duckdb.func import PythonUDFType
 
 from flink_job.errors import UserError
-from flink_job.reading import times
+from flink_job.objects.attributes import Attributes
+from flink_job.reading import descriptions, times
 from flink_job.reading.points import point_coordinates
 from flink_job.reading.qualifiers import COARSE_M
 from flink_job.reading.shapes import CHUNK, Contents, Shape, literal
@@ -20,6 +21,8 @@ from flink_job.settings import Settings
 from flink_job.tracks.reports import MAX_ID_BYTES, Reason, Reports
 
 MEMORY_LIMIT = "900MB"
+# Beside `id` and `time_ms`, for `reports_of`.
+REPORT_COLUMNS = ", ".join(("lon, lat, raw, error_m, is_static", *descriptions.COLUMNS))
 _PENDING_BYTES = 24 << 20
 _KEPT_OF_LONG_LINE = 1000
 _SHAPES_PER_QUERY = 20
@@ -54,8 +57,9 @@ _SETUP = r"""
     CREATE TABLE loaded (
         shape INTEGER, file INTEGER, verdict UTINYINT, id VARCHAR, spelling UTINYINT,
         day_first_ms BIGINT, month_first_ms BIGINT, lon DOUBLE, lat DOUBLE, garbled BOOLEAN,
-        voided BOOLEAN, error_m FLOAT, clock_digits UTINYINT, raw VARCHAR, size INTEGER);
-"""
+        voided BOOLEAN, error_m FLOAT, clock_digits UTINYINT, raw VARCHAR, size INTEGER,
+        is_static BOOLEAN, ATTRIBUTES);
+""".replace("ATTRIBUTES", ", ".join(f"{name} VARCHAR" for name in descriptions.COLUMNS))
 
 
 def connect(scratch: Path, threads: int | None = None) -> duckdb.DuckDBPyConnection:
@@ -87,7 +91,13 @@ def reports_of(batch: pa.RecordBatch) -> Reports:
         batch[name].to_numpy().copy() for name in ("time_ms", "lon", "lat", "error_m")
     )
     error_m = error_m if error_m.any() else error_m[:0]
-    return Reports(ids_of(batch["id"]), time_ms, lon, lat, texts_of(batch["raw"]), error_m)
+    is_static = batch["is_static"].to_numpy(zero_copy_only=False)
+    lon[is_static] = lat[is_static] = np.nan
+    return Reports(
+        *(ids_of(batch["id"]), time_ms, lon, lat, texts_of(batch["raw"]), error_m),
+        Attributes.parse([batch[name] for name in descriptions.COLUMNS]),
+        is_static if is_static.any() else is_static[:0],
+    )
 
 
 class Loader:
@@ -158,16 +168,16 @@ def _parsed(rows: str) -> str:
     rows = f"""
         SELECT *, coalesce(x, {_degrees("lon_parts", "E", "W")}) / lon_unit AS east,
             coalesce(y, {_degrees("lat_parts", "N", "S")}) / lat_unit AS north,
-            strlen(raw) > {MAX_LINE_BYTES} AS too_long
+            strlen(raw) > {MAX_LINE_BYTES} AS too_long,
+            id IS NULL OR strlen(id) NOT BETWEEN 1 AND {MAX_ID_BYTES}
+                OR contains(id, chr(0)) OR id = '000000000' AS is_bad_id
         FROM ({rows})
     """
     # An id of 0 is a real one, unless it is an MMSI. Longitude 181 is AIS's word for none.
     return f"""
         SELECT shape, file,
             CASE WHEN too_long THEN {Reason.TOO_LONG:d} WHEN verdict <> 0 THEN verdict
-                WHEN id IS NULL OR strlen(id) NOT BETWEEN 1 AND {MAX_ID_BYTES}
-                    OR contains(id, chr(0)) OR id = '000000000' THEN {Reason.BAD_ID:d}
-                ELSE 0 END AS verdict,
+                WHEN is_bad_id THEN {Reason.BAD_ID:d} ELSE 0 END AS verdict,
             id, spelling, day_first_ms, month_first_ms,
             CASE WHEN is_void OR east IS NULL THEN 'nan' WHEN is_west THEN -abs(east)
                 WHEN east > 180 AND east <= 360 AND east <> 181 AND abs(north) <= 90
@@ -178,7 +188,10 @@ def _parsed(rows: str) -> str:
             is_void AND east <> 0 AND abs(north) <= 90 AS voided,
             CASE WHEN error_m BETWEEN {COARSE_M} AND 1e9 THEN error_m ELSE 0 END::FLOAT AS error_m,
             clock_digits, CASE WHEN too_long THEN raw[:{_KEPT_OF_LONG_LINE}] ELSE raw END AS raw,
-            CASE WHEN too_long THEN {_KEPT_OF_LONG_LINE} ELSE strlen(raw) END AS size
+            CASE WHEN too_long THEN {_KEPT_OF_LONG_LINE} ELSE strlen(raw) END AS size,
+            is_static AND verdict = {Reason.NOT_A_POSITION:d} AND NOT (too_long OR is_bad_id)
+                AND coalesce(day_first_ms, month_first_ms) IS NOT NULL AS is_static,
+            {", ".join(descriptions.COLUMNS)}
         FROM ({rows})
     """
 

@@ -29,16 +29,30 @@ _TIME_AFTER = re.compile(r"[,;\s](\d{10}(?:\d{3}|\.\d+)?|\d{4}-\d\d-\d\d[^,;]*)\
 # By a payload's first character: types 1, 2, 3, 18, 19 and 27, and the characters up to the end
 # of the position. A long message's first sentence holds that much.
 _POSITION_CHARS = {"1": 20, "2": 20, "3": 20, "B": 19, "C": 19, "K": 14}
+# Likewise for types 5, 19 and 24, up to the end of the name, type and length.
+_STATIC_CHARS = {"5": 43, "C": 49, "H": 27}
+_STATIC_FIELDS = {
+    "name": "shipname",
+    "kind": "ship_type",
+    "to_bow": "to_bow",
+    "to_stern": "to_stern",
+}
 
-_Fields = tuple[int, str, str, str, str]  # verdict, mmsi, type, lon and lat
+_Fields = tuple[Any, ...]  # the `_COLUMNS` before `sent`
 _COLUMNS = pa.schema(
     [
         ("judged", pa.uint8()),
-        *((name, pa.string()) for name in ("mmsi", "type", "x", "y", "sent", "raw")),
+        *((name, pa.string()) for name in ("mmsi", "type", "x", "y", *_STATIC_FIELDS.values())),
+        *((name, pa.string()) for name in ("sent", "raw")),
     ]
 )
 _LAYOUT = Layout(
-    "NMEA", ("mmsi",), ("sent",), ("x",), ("y",), qualifiers=(("message_type", "type"),)
+    "NMEA",
+    ("mmsi",),
+    ("sent",),
+    ("x",),
+    ("y",),
+    qualifiers=(("message_type", "type"), *_STATIC_FIELDS.items()),
 )
 
 
@@ -73,7 +87,7 @@ def _decoded(line: str) -> tuple[_Fields, str]:
     rest = _TAG_BLOCK.sub("", before).strip(' \t,;|"[]:#')
     if sentence:
         time = times[0] if times else rest if any(map(str.isdigit, rest)) else ""
-        return _position(sentence), time
+        return _message(sentence), time
     if other:
         stated = _stated_time(other[1]) if _checks_out(other[1], other[2]) else ""
         return _rejected(Reason.NOT_A_POSITION), times[0] if times else stated
@@ -82,20 +96,27 @@ def _decoded(line: str) -> tuple[_Fields, str]:
     return _rejected(), ""
 
 
-def _position(sentence: re.Match[str]) -> _Fields:
+def _message(sentence: re.Match[str]) -> _Fields:
     body, part, payload, checksum = sentence.groups()
     if not _checks_out(body, checksum):
         return _rejected()
-    if part != "1" or payload[:1] not in _POSITION_CHARS:
+    is_position, describes = payload[:1] in _POSITION_CHARS, payload[:1] in _STATIC_CHARS
+    describes = describes and len(payload) >= _STATIC_CHARS[payload[0]]
+    if part != "1" or not (is_position or describes):
         return _rejected(Reason.NOT_A_POSITION)
-    if len(payload) < _POSITION_CHARS[payload[0]]:
+    if is_position and len(payload) < _POSITION_CHARS[payload[0]]:
         return _rejected()
     pyais = _pyais()
     try:
         message = pyais.messages.AISSentence(sentence[0].encode()).decode()
     except (pyais.exceptions.AISBaseException, ValueError):
-        return _rejected()
-    return 0, str(message.mmsi), str(int(message.msg_type)), str(message.lon), str(message.lat)
+        return _rejected() if is_position else _rejected(Reason.NOT_A_POSITION)
+    place = (str(message.lon), str(message.lat)) if is_position else ("", "")
+    values = (
+        getattr(message, name, None) if describes else None for name in _STATIC_FIELDS.values()
+    )
+    texts = (str(int(value)) if isinstance(value, int) else value for value in values)
+    return 0, str(message.mmsi), str(int(message.msg_type)), *place, *texts
 
 
 @cache
@@ -116,7 +137,7 @@ def _stated_time(body: str) -> str:
 
 
 def _rejected(reason: Reason = Reason.UNREADABLE) -> _Fields:
-    return reason, "", "", "", ""
+    return reason, "", "", "", "", *[None] * len(_STATIC_FIELDS)
 
 
 def _checks_out(text: str, checksum: str) -> bool:

@@ -16,11 +16,12 @@ from flink_job.errors import UserError
 from flink_job.reading import outcome
 from flink_job.reading.formats import Formats
 from flink_job.reading.layouts import UnknownLayout
-from flink_job.reading.loading import Loader, connect, reports_of
+from flink_job.reading.loading import REPORT_COLUMNS, Loader, connect, reports_of
 from flink_job.reading.review import Review
 from flink_job.reading.shapes import Contents
 from flink_job.reading.sources import Source, failures_of, printable, sources
 from flink_job.reading.text import texts_of
+from flink_job.reading.wanted import check_kinds
 from flink_job.settings import Settings
 from flink_job.tracks.reports import NO_TIME, Reason, Rejects, Reports
 
@@ -47,7 +48,7 @@ class Input:
         return self._passing(f"time_ms >= {from_ms:d} AND time_ms < {until_ms:d}")
 
     def _passing(self, test: str) -> Iterator[Reports]:
-        columns = "id, time_ms, lon, lat, raw, error_m"
+        columns = f"id, time_ms, {REPORT_COLUMNS}"
         query = f"SELECT {columns} FROM reports WHERE reason = 0 AND {test} ORDER BY time_ms"
         return map(reports_of, self._fetch(query))
 
@@ -120,14 +121,16 @@ def _read(
             THEN month_first_ms ELSE day_first_ms END"""
         database.execute(f"""
             CREATE VIEW reports AS SELECT *, {time_ms} AS time_ms,
-                CASE WHEN verdict <> 0 THEN verdict WHEN time_ms IS NULL THEN {Reason.BAD_TIME:d}
+                CASE WHEN verdict <> 0 AND (time_ms IS NULL OR NOT is_static) THEN verdict
+                    WHEN time_ms IS NULL THEN {Reason.BAD_TIME:d}
                     WHEN {outcome.rolled_over_sql(database, time_ms)} THEN {Reason.WEEK_ROLLOVER:d}
                     ELSE 0 END::UTINYINT AS reason
             FROM loaded
         """)
         [(rows, longest, objects, first_ms, last_ms)] = database.execute("""
             FROM (SELECT count(*), greatest(max(size), 1) FROM loaded), (
-                SELECT count(DISTINCT id), coalesce(min(time_ms), 0), coalesce(max(time_ms), 0)
+                SELECT count(DISTINCT id) FILTER (NOT is_static),
+                    coalesce(min(time_ms), 0), coalesce(max(time_ms), 0)
                 FROM reports WHERE reason = 0)
         """).fetchall()
         batch_rows = min(_BATCH_ROWS, _BATCH_BYTES // longest)
@@ -139,6 +142,8 @@ def _read(
             outcome.check_ids(database, loader.shapes, least_span_ms)
         if checks_tracks:
             outcome.check_tracks(source._passing, rows, settings)
+        if checks_tracks and is_whole:
+            check_kinds(database, settings)
         on_failure.pop_all()
     return source
 

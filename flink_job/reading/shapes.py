@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from flink_job.reading import qualifiers
+from flink_job.reading import descriptions, qualifiers
 from flink_job.reading.layouts import FILE_NAME, ROLES, Layout
 from flink_job.reading.sources import printable
 from flink_job.settings import Settings
@@ -21,7 +21,7 @@ class Shape:
 
     `query` selects from `CHUNK`, a table that has the columns `file` and `owner` added. It yields
     `file`, `raw`, `verdict` (a `Reason`, or 0), the texts `id`, `time`, `lon` and `lat`, and what
-    the row says of them.
+    the row says of them and of its object. `is_static` marks a message that only describes that.
     """
 
     description: str  # empty if its rows lack a part of a report
@@ -58,7 +58,7 @@ def shape_of(
         tests = (f"regexp_full_match(lower({first(name)}), '{pattern}') IS TRUE" for name in names)
         return f"({' OR '.join(tests) or 'false'})"
 
-    named = first(*layout.id)
+    named, static = first(*layout.id), ["false"]
     others = [says("geometry_type", "(multi|line|polygon|geometrycollection).*")]
     errors = [
         f"decimal_number({first(name)}) * {qualifiers.metres_per_unit(name)}"
@@ -67,11 +67,13 @@ def shape_of(
     if layout.kind:
         listed = f"regexp_full_match(lower({first(*layout.kind)}), {literal(layout.kinds)})"
         others.append(listed if layout.kinds_are_dropped else f"NOT {listed}")
+        static += [] if layout.kinds_are_dropped else others[-1:]
         errors.append(_long_range(f"{first(*layout.kind)} = 'LongRangeAisBroadcastMessage'"))
     if layout.has_mmsi:
         named = f"mmsi({named})"
         is_aid = f"regexp_full_match({first(*layout.id)}, '{qualifiers.AID_TO_NAVIGATION}')"
         others.append(says("message_type", qualifiers.OTHER_MESSAGES))
+        static.append(others[-1])
         if layout.kinds_are_dropped or not layout.kind:  # a stated type beats the MMSI
             others.append(f"{is_aid} AND NOT {says('message_type', r'\d+(\.0)?')}")
         errors.append(_long_range(says("message_type", r"27(\.0)?")))
@@ -90,6 +92,14 @@ def shape_of(
     digits = (
         f"CASE WHEN {date} IS NOT NULL THEN clock_digits({time}) END" if layout.date else "NULL"
     )
+    is_bare_type = layout.has_mmsi and "type" in layout.qualifying("kind")
+    texts = descriptions.stated_sql(
+        lambda what: [*map(first, layout.qualifying(what))], is_bare_type
+    )
+    is_static = f"({' OR '.join(static)}) AND coalesce({', '.join(texts.values())}) IS NOT NULL"
+    if layout.has_mmsi or settings.mmsi:
+        texts = descriptions.with_devices(texts, first(*layout.id))
+    attributes = map("{} AS {}".format, texts.values(), descriptions.COLUMNS)
     query = f"""
         SELECT file, raw, {named} AS id, {_time(layout, date, time, settings)} AS time,
             {zone} AS zone, ({digits})::UTINYINT AS clock_digits, {lon} AS lon, {lat} AS lat,
@@ -99,6 +109,7 @@ def shape_of(
             {says("valid", qualifiers.INVALID)} OR {says("status", qualifiers.NO_FIX)}
                 OR {says("outlier", qualifiers.TRUE)} AS is_void,
             greatest({", ".join(["0", *errors])})::DOUBLE AS error_m,
+            {", ".join(attributes)}, ({is_static}) IS TRUE AS is_static,
             CASE WHEN {verdict} <> 0 THEN {verdict}
                 WHEN {" OR ".join(others)} THEN {Reason.NOT_A_POSITION:d} ELSE 0 END AS verdict
         FROM ({rows})

@@ -64,6 +64,7 @@ PROFILES: dict[str, dict[str, str]] = {
         "min-probability": "0.3",
         "types": "clique",
         "skip-berths": "true",
+        "mmsi": "true",
     },
     "gfw": {
         "distance": "500m",
@@ -76,6 +77,7 @@ PROFILES: dict[str, dict[str, str]] = {
         "max-median-speed": "2kn",
         "port-distance": "10km",
         "skip-berths": "true",
+        "mmsi": "true",
     },
     "aircraft": {
         "distance": "2km",

@@ -6,7 +6,7 @@ import zoneinfo
 from dataclasses import dataclass
 
 from flink_job.errors import UserError
-from flink_job.settings.forms import Form, choice, setting
+from flink_job.settings.forms import SWITCH, Form, choice, setting
 
 NUMERIC_TIMES = ("s", "ms", "us", "ns", "excel")
 FORMATS = ("csv", "json", "geojson", "parquet", "gpx", "nmea")
@@ -62,6 +62,7 @@ class ReadingSettings:
     )
     lon_column: str | None = setting(None, "lon-column", _COLUMN, "column of the longitude")
     lat_column: str | None = setting(None, "lat-column", _COLUMN, "column of the latitude")
+    mmsi: bool = setting(False, "mmsi", SWITCH, "know buoys and aircraft by an id of any column")
     time_format: str | None = setting(
         None,
         "time-format",

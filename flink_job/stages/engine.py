@@ -13,7 +13,7 @@ from flink_job.predictors.base import Learner, Predictor
 from flink_job.settings import Settings
 from flink_job.stages.alert import AlertChanges, AlertRules, Ledger, ObservedGroups
 from flink_job.stages.calibrate import Calibration, Cases, calibrated
-from flink_job.stages.describe import describe
+from flink_job.stages.describe import NOTHING_KNOWN, describe, remember
 from flink_job.stages.events import EventRules, Events, Foretold, ObservedCompany, Ongoing
 from flink_job.stages.follow import follow
 from flink_job.stages.forecast import Forecast, forecast, gathered
@@ -40,7 +40,7 @@ class Engine:
         """The predictor and the rules are by default those that the settings name."""
         self.settings, self.predictor = settings, predictor or load_predictor(settings)
         self.rules = rules or AlertRules.load(settings)
-        self._listed = read_objects(settings)
+        self.known, self._listed = NOTHING_KNOWN, read_objects(settings)
         self.ongoing, self.sightings = Ongoing.none(), dict[int, Sighting]()
         self.tracks, self.observed, self.ledger = Tracks.none(), ObservedScene.none(), Ledger()
         self._calibration = Calibration()
@@ -91,7 +91,8 @@ class Engine:
     def _step(self, now_ms: int, reports: Reports, input_end_ms: int | None) -> Step:
         settings, self._now_ms = self.settings, now_ms
         self.tracks, part = follow(self.tracks, reports, now_ms, settings)
-        part = describe(part, self.tracks, self._listed)
+        self.known = remember(self.known, reports, now_ms, settings)
+        part = describe(part, self.tracks, self.known, self._listed)
         self.observed, observed = observe(self.observed, [part], now_ms, input_end_ms, settings)
         issued = changes = None
         if observed.issues_forecast and len(self.tracks.ids):

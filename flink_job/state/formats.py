@@ -20,6 +20,7 @@ from flink_job.reading.messages import Messages
 from flink_job.stages.alert import Ledger, ObservedGroups
 from flink_job.stages.calibrate import Calibration, Cases
 from flink_job.stages.clock import ClockState, Partition
+from flink_job.stages.describe import Known
 from flink_job.stages.events import Foretold, ObservedCompany, Ongoing
 from flink_job.stages.follow import Observation
 from flink_job.stages.observe import ObservedScene
@@ -46,6 +47,7 @@ KINDS: dict[str, Any] = {  # savepoints hold these names, so they never change
     "ledger": Ledger,
     "journal": JournalState,
     "chunk": StoredChunk,
+    "known": Known,
     "company": ObservedCompany,
     "foretold": Foretold,
     "ongoing": Ongoing,

@@ -76,6 +76,11 @@ def _nothing_learnt(arrays: Arrays) -> Arrays:
     return arrays | dict.fromkeys(names, np.asarray(0))
 
 
+def _only_positions(prefix: str) -> Step:
+    undescribed = _undescribed(f"{prefix}attributes")
+    return lambda arrays: undescribed(arrays) | {f"{prefix}is_static": np.empty(0, np.bool_)}
+
+
 def _without_berths(arrays: Arrays) -> Arrays:
     types = {
         "i8": _within("scene.berths", "cell first_stay_ms first_wait_ms used_ms")
@@ -132,16 +137,18 @@ _STEPS: dict[str, list[Step]] = {
     "messages": [
         _named("partition next_offset", _REJECTS, _within("reports", _REPORTS)),
         _without_errors("reports.error_m"),
+        _only_positions("reports."),
     ],
     "progress": [
         _named("next_offset progress_ms", "recent_ms followers", _within("held", _REPORTS)),
         _with_objects,
         _without_errors("held.error_m"),
+        _only_positions("held."),
     ],
     "journal": [],
     "chunk": [],
     "clock": [_named_clock],
-    "reports": [_named("", _REPORTS), _without_errors("error_m")],
+    "reports": [_named("", _REPORTS), _without_errors("error_m"), _only_positions("")],
     "tracks": [_named("", "ids", _POINTS, _within("jumps", "run time_ms lon lat")), _with_quality],
     "observed": [
         _named("reports latest_ms live_objects", "ids", _POSITIONS, _REJECTS),
@@ -155,6 +162,7 @@ _STEPS: dict[str, list[Step]] = {
     "lines": [],
     "checks": [],
     "watch": [_named_scene, _undescribed("scene.attributes"), _without_berths],
+    "known": [],
     "company": [],
     "foretold": [],
     "ongoing": [],

@@ -38,6 +38,7 @@ def judge(tracks: Tracks, reports: Reports, settings: Settings) -> tuple[Tracks,
     error_m, verdicts = reports.errors_m(), np.zeros(len(owners), np.uint8)
     verdicts[error_m > settings.distance_m] = Reason.IMPRECISE
     order = _judging_order(owners, reports.time_ms, reports.lon, reports.lat, verdicts)
+    verdicts[np.flatnonzero(reports.is_static)] = Reason.NOT_A_POSITION
     points = _extend(
         tracks.points,
         known,

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flink_job.arrays import narrowed, sorting_order, text_digest
-from flink_job.kernels import F32, F64, I64, U8, U64, Ids, kernel
+from flink_job.kernels import F32, F64, I64, U8, U64, Bools, Ids, kernel
+from flink_job.objects.attributes import NO_ATTRIBUTES, Attributes, stacked
 
 MAX_ID_BYTES = 128
 NO_TIME = -(2**62)  # before every real time
@@ -69,6 +70,8 @@ class Reports(NamedTuple):
     lat: F64
     raw: Texts
     error_m: F32 = np.empty(0, np.float32)  # of coarse fixes, 0 for others; empty if none is coarse
+    attributes: Attributes = NO_ATTRIBUTES  # what each says of its object
+    is_static: Bools = np.empty(0, np.bool_)  # it says nothing else; empty if none is
 
     @staticmethod
     def none() -> "Reports":
@@ -80,14 +83,16 @@ class Reports(NamedTuple):
     def joined(parts: Sequence["Reports"]) -> "Reports":
         if len(parts) < 2:
             return parts[0] if parts else Reports.none()
-        has_errors = any(len(part.error_m) for part in parts)
+        counts = [len(part.id) for part in parts]
         return Reports(
             np.concatenate([part.id for part in parts]),
             np.concatenate([part.time_ms for part in parts]),
             np.concatenate([part.lon for part in parts]),
             np.concatenate([part.lat for part in parts]),
             Texts.joined([part.raw for part in parts]),
-            np.concatenate([part.errors_m() if has_errors else part.error_m for part in parts]),
+            stacked([part.error_m for part in parts], counts),
+            Attributes.joined([part.attributes for part in parts], counts),
+            stacked([part.is_static for part in parts], counts),
         )
 
     def take(self, rows: NDArray) -> "Reports":
@@ -98,6 +103,8 @@ class Reports(NamedTuple):
             self.lat[rows],
             self.raw.take(rows),
             self.error_m[rows] if len(self.error_m) else self.error_m,
+            self.attributes.take(rows),
+            self.is_static[rows] if len(self.is_static) else self.is_static,
         )
 
     def errors_m(self) -> F32:
