@@ -1,76 +1,159 @@
-"""comove for notebooks: the job's own logic on pandas DataFrames, with no JVM.
+"""comove from Python: the job's own logic on files and DataFrames, with no JVM.
 
-Settings are keyword arguments named as the flags are: `distance="500m"`, `min_size=2`.
+`import comove` gives the same names. Settings are keyword arguments named as the flags are:
+`distance="500m"`, `min_size=2`.
 """
 
+import sys
 import tempfile
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from datetime import date
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from flink_job.errors import UserError
+from flink_job.notebook.arguments import (
+    Destination,
+    frame_of,
+    given_settings,
+    inputs_of,
+    is_files,
+    time_of,
+)
+from flink_job.notebook.progress import Progress, showing
+from flink_job.notebook.results import Evaluation, Results, Run, frames_of
+from flink_job.output.lines import step_chunks, unused_chunks
+from flink_job.output.results import RUN_FILES, output_folder, write_results
 from flink_job.output.rows import Row, reject_rows, rows_of
+from flink_job.output.spool import SpoolReader, SpoolWriter
+from flink_job.predictors.trained import over_trained
 from flink_job.reading import frames
 from flink_job.reading.live import LiveReader, placed
 from flink_job.reading.outcome import FEWEST_ROWS, rolled_over
-from flink_job.reading.reader import OPENING_ROWS, check_opening, read_contents
+from flink_job.reading.reader import OPENING_ROWS, Input, check_opening, read_input
 from flink_job.reading.shapes import Shape
-from flink_job.settings import TRANSPORT_FLAGS, Settings
+from flink_job.settings import FILE_FLAGS, TRANSPORT_FLAGS, Settings
 from flink_job.stages.clock import Partition, admit, last_closed, reached
 from flink_job.stages.engine import Engine, Step
 from flink_job.tracks.reports import DAY_MS, NO_TIME, Reason, Rejects, Reports
 
-__all__ = ["Results", "Stream", "UserError", "run"]
+__all__ = [
+    "NOAA_SAMPLE",
+    "Evaluation",
+    "Results",
+    "Run",
+    "Stream",
+    "UserError",
+    "evaluate",
+    "run",
+    "train",
+]
 
-_CLUSTER = ["id", "type", "members", "start", "end", "centre", "bounds", "speed_mps", "crowded"]
-_COLUMNS = {
-    "clusters": [*_CLUSTER, "cause"],
-    "forecasts": ["issued", *_CLUSTER, "probability"],
-    "transitions": ["issued", "time", "type", "event", "before", "after", "centre"],
-    "alerts": [
-        "id",
-        "issued",
-        "status",
-        "members",
-        "start",
-        "start_earliest",
-        "start_latest",
-        "centre",
-        "lead_s",
-        "probability",
-        "why",
-    ],
-    "positions": ["issued", "id", "time", "lon", "lat"],
-    "rejects": ["reason", "time", "report"],
-}
-_TIMES = ("issued", "time", "start", "end")
+NOAA_SAMPLE = Path(__file__).parent / "sample" / "noaa_hour.csv.gz"
+
+Moment = str | date | float | None
 
 
-@dataclass(frozen=True)
-class Results:
-    """A row for each line of the output of that name. Times are pandas timestamps in UTC."""
+def run(
+    reports: Any,
+    *,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    progress: bool | Progress = True,
+    **settings: object,
+) -> Run:
+    """Everything that `comove run` would find.
 
-    clusters: pd.DataFrame
-    forecasts: pd.DataFrame
-    transitions: pd.DataFrame
-    alerts: pd.DataFrame
-    positions: pd.DataFrame
-    rejects: pd.DataFrame  # `report` is the row's label in the index of the input
+    `reports` is a path or a list of them, a DataFrame, a GeoDataFrame, or MovingPandas'
+    trajectories. Without `out`, the run's folder lasts as long as what is returned.
+    """
+    destination = Destination(out)
+    with _scratch() as scratch, showing(progress) as show:
+        chosen, paths = _settings(given_settings(settings, scratch), reports), inputs_of(reports)
+        engine = Engine(chosen)
+        show("Reading", 0)
+        with (
+            output_folder(destination.path, RUN_FILES, overwrite) as folder,
+            read_input(paths, chosen, folder.scratch) as source,
+        ):
+            rejects = list(source.rejects())
+            with closing(SpoolWriter(folder.scratch)) as spool:
+                for part, each in enumerate(rejects):
+                    spool.write_all(unused_chunks(each, part))
+                rows = _rows(rejects, _spooled(engine, source, spool, show), chosen)
+            facts = source.facts(paths) | {
+                "predictor": engine.predictor.description,
+                "probabilities": True,
+            }
+            write_results(folder, SpoolReader(folder.scratch).chunks(), chosen, facts)
+    return Run(**frames_of(rows), _destination=destination)
 
 
-def run(reports: pd.DataFrame, **settings: object) -> Results:
-    """Everything that `comove run` would find in these rows, read and checked as a file's are."""
-    chosen = _settings(settings)
-    engine, contents = Engine(chosen), frames.read_frame(reports, chosen)
-    with (
-        tempfile.TemporaryDirectory(prefix="comove-") as scratch,
-        read_contents(frames.NAME, contents, chosen, Path(scratch)) as source,
-    ):
-        return _results(list(source.rejects()), engine.run(source.batches()), chosen)
+def train(
+    reports: Any,
+    out: str | Path,
+    *,
+    until: Moment = None,
+    predictor: str | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+    progress: bool | Progress = True,
+    **settings: object,
+) -> Path:
+    """As `comove train`. Returns the model's folder, for `model=`."""
+    from flink_job.predictors.bundle import FILES
+    from flink_job.training.train import train as train_model
+
+    if predictor not in (None, *FILES):
+        raise UserError(f"predictor={predictor!r}: choose from {', '.join(FILES)}")
+    with _scratch() as scratch:
+        chosen = _settings({"horizon": "30min", **given_settings(settings, scratch)}, reports)
+        train_model(
+            inputs_of(reports),
+            Path(out),
+            chosen,
+            until_ms=time_of("until", until),
+            predictor=predictor,
+            seed=seed,
+            overwrite=overwrite,
+            say=lambda text: _say(progress, text),
+        )
+    return Path(out)
+
+
+def evaluate(
+    reports: Any,
+    *,
+    out: str | Path | None = None,
+    since: Moment = None,
+    until: Moment = None,
+    events: str | Path | None = None,
+    overwrite: bool = False,
+    progress: bool | Progress = True,
+    **settings: object,
+) -> Evaluation:
+    """As `comove evaluate`, with `since` for `--from`."""
+    from flink_job.evaluation.evaluate import evaluate as evaluate_files
+
+    destination = Destination(out)
+    with _scratch() as scratch, showing(progress) as show:
+        found = evaluate_files(
+            inputs_of(reports),
+            destination.path,
+            _settings(over_trained(given_settings(settings, scratch)), reports),
+            from_ms=time_of("since", since),
+            until_ms=time_of("until", until),
+            events=None if events is None else str(events),
+            overwrite=overwrite,
+            progress=show,
+        )
+    tables = {name: pd.json_normalize(rows) for name, rows in found["tables"].items()}
+    return Evaluation(tables, found["settings"], found["warnings"], destination)
 
 
 class Stream:
@@ -81,8 +164,11 @@ class Stream:
     """
 
     def __init__(self, **settings: object) -> None:
-        self.settings = _settings(settings)
-        self._engine = Engine(self.settings)
+        with _scratch() as scratch:
+            self.settings = _settings({"tracks": False, **given_settings(settings, scratch)})
+            self._engine = Engine(self.settings)
+        if self.settings.tracks:
+            raise UserError("tracks are for the map of a whole run; ask for positions=True instead")
         self._reader = LiveReader(self.settings, self.settings.slots)
         self._clock, self._waiting = Partition.at(0), Reports.none()
         self._closed_ms, self._finished = NO_TIME, False
@@ -109,7 +195,7 @@ class Stream:
     def _admit(self, frame: pd.DataFrame | None, is_last: bool) -> list[Rejects]:
         if self._finished:
             raise UserError("this stream has finished; make a new one")
-        parts = [] if frame is None else list(frames.read_frame(frame, self.settings))
+        parts = [] if frame is None else list(frames.read_frame(frame_of(frame), self.settings))
         self._check(parts, is_last)
         firsts = np.cumsum([0, *(len(chunk) for _, chunk in parts)]).tolist()
         reports, reasons = self._reader.read(
@@ -142,21 +228,42 @@ class Stream:
         return Reports.joined([self._waiting, held])
 
 
-def _settings(given: dict[str, object]) -> Settings:
-    chosen = Settings.parse({"tracks": False, **given})
-    chosen.refuse((*TRANSPORT_FLAGS, "shards"), "on a DataFrame")
-    if chosen.tracks:
-        raise UserError("tracks are for the map of comove run; ask for positions=True instead")
+def _settings(given: dict[str, object], reports: Any = None) -> Settings:
+    chosen = Settings.parse(given)
+    refused = {*TRANSPORT_FLAGS, "shards"} - set(FILE_FLAGS if is_files(reports) else ())
+    chosen.refuse(sorted(refused), "on files" if is_files(reports) else "on a DataFrame")
     return chosen
 
 
-def _results(rejects: list[Rejects], steps: Iterable[Step], settings: Settings) -> Results:
+def _spooled(engine: Engine, source: Input, spool: SpoolWriter, show: Progress) -> Iterator[Step]:
+    span_ms = max(source.last_ms - source.first_ms, 1)
+    for step in engine.run(source.batches()):
+        spool.write_all(step_chunks(step, engine.settings))
+        show("Running", min((step.observed.now_ms - source.first_ms) / span_ms, 1))
+        yield step
+
+
+def _rows(
+    rejects: list[Rejects], steps: Iterable[Step], settings: Settings
+) -> dict[str, list[Row]]:
     rows = rows_of(steps, settings)
     rows["rejects"][:0] = (row for each in rejects for row in reject_rows(each))
-    return Results(**{name: _frame_of(rows[name], name) for name in _COLUMNS})
+    return rows
 
 
-def _frame_of(rows: list[Row], output: str) -> pd.DataFrame:
-    frame = pd.DataFrame(rows, columns=_COLUMNS[output])
-    kinds = dict.fromkeys(_TIMES, "datetime64[s, UTC]") | {"crowded": bool, "probability": float}
-    return frame.astype({name: kind for name, kind in kinds.items() if name in frame})
+def _results(rejects: list[Rejects], steps: Iterable[Step], settings: Settings) -> Results:
+    return Results(**frames_of(_rows(rejects, steps, settings)))
+
+
+def _say(progress: bool | Progress, text: str) -> None:
+    """Training tells its stages, but not how far it has come."""
+    if callable(progress):
+        progress(text, 0)
+    elif progress:
+        print(text, file=sys.stderr)
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="comove-") as folder:
+        yield Path(folder)

@@ -41,6 +41,8 @@ def test_the_api_and_the_job_agree(jvm, harbour_rows, tmp_path):
     for name in ("clusters", "forecasts", "transitions", "alerts"):
         lines = (tmp_path / "out" / f"{name}.jsonl").read_text().splitlines()
         assert as_lines(getattr(results, name)) == [filled(json.loads(x)) for x in lines] != []
+    for name in ("events.csv", "events.jsonl", "tracks.jsonl", "transitions.jsonl"):
+        assert (results.folder / name).read_bytes() == (tmp_path / "out" / name).read_bytes()
 
 
 def test_a_stream_gives_what_a_whole_run_gives(harbour_rows):
@@ -114,7 +116,7 @@ def test_one_wrong_clock_makes_no_report_of_another_late(row):
 
 @pytest.mark.parametrize(
     "setting",
-    [{"encoding": "cp1252"}, {"max_ahead": "1h"}, {"tracks": True}, {"id_column": "@file"}],
+    [{"encoding": "cp1252"}, {"max_ahead": "1h"}, {"id_column": "@file"}],
 )
 def test_a_setting_that_cannot_be_heeded_is_refused(setting):
     with pytest.raises(api.UserError, match=next(iter(setting)).replace("_", ".")):

@@ -13,9 +13,11 @@ pytestmark = pytest.mark.packaging
 ROOT = Path(__file__).parents[1]
 API = """
 import pandas as pd
+import comove
 from flink_job import api
 from flink_job.cli.demo import SAMPLE
 
+assert comove.run is api.run and comove.NOAA_SAMPLE.exists()
 assert len(api.run(pd.read_csv(SAMPLE, dtype={"id": str}), model="harbour").forecasts) > 100
 """
 

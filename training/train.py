@@ -9,7 +9,7 @@ import numpy as np
 
 from flink_job.errors import UserError
 from flink_job.output.results import OutputFolder, output_folder
-from flink_job.predictors import bundle
+from flink_job.predictors import bundle, trained
 from flink_job.predictors.bundle import FILES
 from flink_job.predictors.paths import SAMPLE_S, Paths
 from flink_job.reading import read_input
@@ -48,7 +48,7 @@ def train(
     if not settings.horizon_ms:
         raise UserError("--horizon must be above 0min to train a model")
     with (
-        output_folder(out, _FILES, overwrite) as folder,
+        output_folder(out, (*_FILES, trained.FILE_NAME), overwrite) as folder,
         read_input(paths, settings, folder.scratch) as source,
     ):
         end_ms = source.last_ms + 1 if until_ms is None else until_ms
@@ -57,6 +57,7 @@ def train(
         miner = _flink_miner(folder, settings) if on_flink else mine_here
         model, facts = _learn(history, folder.scratch, settings, wanted, seed, miner, say)
         card.write_card(model, history, paths, facts)
+        trained.write_trained(folder.scratch, settings)
         folder.publish()
     say(f"Wrote {out}; use it with --model {out}")
 

@@ -8,9 +8,10 @@ from flink_job.cli.options import (
     add_inputs,
     add_overwrite,
     add_settings,
-    settings_from,
+    given_settings,
     time_argument,
 )
+from flink_job.settings import Settings
 from flink_job.settings.alerting import AlertSettings
 from flink_job.settings.choosing import ObjectSettings
 from flink_job.settings.events import ZONE_FLAGS
@@ -40,18 +41,22 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_settings(
         parser, only=(MethodSettings, ObjectSettings, AlertSettings, ReadingSettings, *ZONE_FLAGS)
     )
-    parser.epilog = "Without --predictor, every predictor of the model is scored."
+    parser.epilog = (
+        "Without --predictor, every predictor of the model is scored. Without --profile, the "
+        "settings that the model was trained with are the defaults."
+    )
 
 
 def execute(options: Namespace) -> None:
     from flink_job.cli.display import print_facts, progress_bar
     from flink_job.evaluation.evaluate import TABLES, evaluate
+    from flink_job.predictors.trained import over_trained
 
     with progress_bar() as progress:
         evaluation = evaluate(
             options.inputs,
             options.out,
-            settings_from(options),
+            Settings.parse(over_trained(given_settings(options))),
             from_ms=options.from_ms,
             until_ms=options.until_ms,
             events=options.meetings,

@@ -42,10 +42,14 @@ def add_settings(parser: ArgumentParser, only: Collection[str | type] = GROUPS) 
 
 
 def settings_from(options: Namespace, **defaults: str) -> Settings:
+    return Settings.parse({**defaults, **given_settings(options)})
+
+
+def given_settings(options: Namespace) -> dict[str, object]:
     flags = ["profile", *(each.metadata["flag"] for each in fields(Settings))]
     given = {flag: value for flag in flags if (value := getattr(options, flag, None)) is not None}
     from_file = read_settings_file(options.config) if options.config else {}
-    return Settings.parse({**defaults, **from_file, **given})
+    return {**from_file, **given}
 
 
 def time_argument(text: str) -> int:

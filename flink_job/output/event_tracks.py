@@ -2,12 +2,22 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
+
+import orjson
 
 Event = Mapping[str, Any]
 Geometry = dict[str, Any]  # as GeoJSON has it
 
 _Lines = defaultdict[str, list[list[tuple[float, float]]]]
+
+
+def observed_slices(folder: Path) -> Iterator[dict[str, Any]]:
+    """From a run's `tracks.jsonl`, if it has one."""
+    if (tracks := folder / "tracks.jsonl").exists():
+        with tracks.open("rb") as lines:
+            yield from (orjson.loads(line) for line in lines if line.startswith(b'{"issued":null'))
 
 
 def with_tracks(

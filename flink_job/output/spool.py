@@ -7,7 +7,7 @@ name once therefore gives every line exactly once.
 import struct
 import uuid
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -37,6 +37,10 @@ class SpoolWriter:
             self._file.flush()
         if self._file.tell() >= _FILE_BYTES:
             self.close()
+
+    def write_all(self, chunks: Iterable[Chunk]) -> None:
+        for chunk in chunks:
+            self.write(chunk)
 
     def close(self) -> None:
         if self._file:

@@ -17,8 +17,6 @@ _BATCH_ROWS = 200_000
 
 def read_frame(frame: pd.DataFrame, settings: Settings) -> Contents:
     """The named levels of its index count as columns."""
-    if not isinstance(frame, pd.DataFrame):
-        raise UserError(f"give the reports as a pandas DataFrame, not as {type(frame).__name__}")
     if settings.id_column == FILE_NAME:
         raise UserError(f"--id-column {FILE_NAME}: a DataFrame has no file; add a column of ids")
     columns: dict[str, pd.Series | pd.Index] = {}

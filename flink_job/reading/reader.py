@@ -6,7 +6,9 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import numpy as np
@@ -24,6 +26,7 @@ from flink_job.reading.text import texts_of
 from flink_job.reading.wanted import check_kinds
 from flink_job.settings import Settings
 from flink_job.tracks.reports import NO_TIME, Reason, Rejects, Reports
+from flink_job.units import format_time
 
 OPENING_ROWS = 10_000  # of a stream, to be checked as a file is
 
@@ -58,6 +61,17 @@ class Input:
             reason = batch["reason"].to_numpy().copy()
             yield Rejects(reason, np.full(len(reason), NO_TIME), texts_of(batch["raw"]))
 
+    def facts(self, paths: Sequence[str]) -> dict[str, Any]:
+        """How a run's summary begins."""
+        return {
+            "version": version("comove"),
+            "inputs": list(paths),
+            "read_as": self.notes,
+            "objects": self.objects,
+            "first_report": format_time(self.first_ms) if self.objects else None,
+            "last_report": format_time(self.last_ms) if self.objects else None,
+        }
+
     def _fetch(self, query: str) -> Iterator[pa.RecordBatch]:
         with _room_to_sort(), self._database.cursor() as cursor:
             yield from cursor.sql(query).to_arrow_reader(self._batch_rows)
@@ -69,6 +83,17 @@ class Input:
         self._database.close()
 
 
+class Rows(str):
+    """Stands as the only path for rows that come from no file. Its text names them in messages."""
+
+    read: Callable[[Settings], Contents]
+
+    def __new__(cls, name: str, read: Callable[[Settings], Contents]) -> "Rows":
+        rows = super().__new__(cls, name)
+        rows.read = read
+        return rows
+
+
 def read_input(
     paths: Sequence[str], settings: Settings, scratch: Path, *, checks_tracks: bool = True
 ) -> Input:
@@ -76,18 +101,16 @@ def read_input(
 
     `checks_tracks` refuses an input of which cleaning would lose much under these settings.
     """
+    if paths and isinstance(rows := paths[0], Rows):
+        return _read(
+            lambda loader: loader.add(rows, "", rows.read(settings)),
+            settings,
+            scratch,
+            checks_tracks,
+            threads=settings.parallelism,
+        )
     return _read(
         lambda loader: _load(paths, loader, settings, scratch), settings, scratch, checks_tracks
-    )
-
-
-def read_contents(name: str, contents: Contents, settings: Settings, scratch: Path) -> Input:
-    """As `read_input`, for rows that come from no file."""
-    return _read(
-        lambda loader: loader.add(name, "", contents),
-        settings,
-        scratch,
-        threads=settings.parallelism,
     )
 
 

@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 import orjson
 
 from flink_job.errors import UserError
 from flink_job.output.event_table import COLUMNS, cells_of, read_events
-from flink_job.output.event_tracks import with_tracks
+from flink_job.output.event_tracks import observed_slices, with_tracks
 from flink_job.report.static import finished_run, replacing
 
 _MOST_ROWS, _MOST_CHARACTERS = 1_048_575, 32_767  # Excel's limits, less the header
@@ -56,12 +55,6 @@ def _fitting(text: str) -> str:
 
 def event_features(folder: Path) -> Iterator[bytes]:
     events = list(read_events(folder / "events.jsonl"))
-    for event, geometry, owners in with_tracks(events, _slices(folder / "tracks.jsonl")):
+    for event, geometry, owners in with_tracks(events, observed_slices(folder)):
         properties = {**event, "tracks_of": owners}
         yield orjson.dumps({"type": "Feature", "geometry": geometry, "properties": properties})
-
-
-def _slices(tracks: Path) -> Iterator[dict[str, Any]]:
-    if tracks.exists():
-        with tracks.open("rb") as lines:
-            yield from (orjson.loads(line) for line in lines if line.startswith(b'{"issued":null'))

@@ -6,7 +6,6 @@ from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -62,13 +61,7 @@ def run_files(
             _spool_rejects(source, scratch)
             shards = _shards(source.objects, settings.slots)
             packets = stage_packets(source.batches(), settings.step_ms, shards, scratch)
-        facts = {
-            "version": version("comove"),
-            "inputs": list(paths),
-            "read_as": source.notes,
-            "objects": source.objects,
-            "first_report": format_time(source.first_ms) if source.objects else None,
-            "last_report": format_time(source.last_ms) if source.objects else None,
+        facts = source.facts(paths) | {
             "predictor": predictor,
             "probabilities": True,
         }
@@ -87,8 +80,7 @@ def _spool_rejects(source: Input, scratch: Path) -> None:
     """Rows without an id or a time cannot enter the job."""
     writer = SpoolWriter(scratch)
     for part, rejects in enumerate(source.rejects()):
-        for chunk in unused_chunks(rejects, part):
-            writer.write(chunk)
+        writer.write_all(unused_chunks(rejects, part))
     writer.close()
 
 

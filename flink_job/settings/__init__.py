@@ -16,6 +16,7 @@ from flink_job.settings.reading import ReadingSettings
 from flink_job.settings.streaming import StreamingSettings
 
 __all__ = [
+    "FILE_FLAGS",
     "GROUPS",
     "MAX_PARALLELISM",
     "PROFILES",
@@ -35,8 +36,10 @@ GROUPS = (
 )
 
 # Flags that only files or Kafka give a meaning.
+FILE_FLAGS = ("format", "encoding")
 TRANSPORT_FLAGS = (
-    *("format", "encoding", "kafka-config", "start", "bounded", "idle-timeout", "max-ahead"),
+    *FILE_FLAGS,
+    *("kafka-config", "start", "bounded", "idle-timeout", "max-ahead"),
     *("checkpoint-interval", "transactions"),
 )
 

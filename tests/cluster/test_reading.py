@@ -7,6 +7,7 @@ import pytest
 
 from tests.cluster.rig import Stream
 from tests.reading.cases import CASES, FLAGS, READ, REFUSED, expected, found, records, timed_records
+from tests.scenes import aisstream, joining_and_leaving
 
 pytestmark = pytest.mark.cluster
 
@@ -19,6 +20,15 @@ def test_every_case_in_one_topic(stream):
     assert stream.run(*OPTIONS) == 0
     written = stream.committed()
     assert found(written["clusters"], written["rejects"]) == expected(*READ)
+
+
+def test_a_convoy_is_one_event_by_the_names_in_its_messages(stream):
+    vessels = {f"36700000{k}": (f"BOAT {k}", 70 if k else 52, 30) for k in range(4)}
+    stream.send((0, each) for each in aisstream(joining_and_leaving(list(vessels)), vessels))
+    assert stream.run("--bounded", "--between=tug:cargo", "--parallelism=2", "--skip-berths") == 0
+    [event] = map(json.loads, stream.committed()["events"])
+    assert event["names"] == [name for name, *_ in vessels.values()]
+    assert (event["kinds"], event["duration_s"]) == (["tug", "cargo", "cargo", "cargo"], 39 * 60)
 
 
 @pytest.mark.parametrize("name", REFUSED)

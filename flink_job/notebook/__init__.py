@@ -1,0 +1,1 @@
+"""What the Python API takes and gives: frames, results that draw themselves, and progress."""
