@@ -48,8 +48,9 @@ def parse_time(text: str) -> int:
 
 
 def datetime_of(time_ms: int) -> datetime:
-    """To the second, as all outputs have it."""
-    return _EPOCH + timedelta(seconds=int(time_ms) // 1000)
+    """To the second, as all outputs have it. Steps may reach past the years 1 to 9999."""
+    seconds = min(max(int(time_ms) // 1000, -62_135_596_800), 253_402_300_799)
+    return _EPOCH + timedelta(seconds=seconds)
 
 
 def format_time(time_ms: int) -> str:

@@ -1,5 +1,6 @@
 """A bar for the calls that take a while, in a terminal or a notebook."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -10,6 +11,10 @@ Progress = Callable[[str, float], None]  # what is being done, and the share of 
 DELAY_S = 2
 
 
+class _Bar(tqdm):
+    _lock = threading.RLock()  # tqdm's own is between processes, and starts one to look after it
+
+
 @contextmanager
 def showing(progress: bool | Progress) -> Iterator[Progress]:
     """The caller's own function if there is one."""
@@ -17,7 +22,7 @@ def showing(progress: bool | Progress) -> Iterator[Progress]:
         yield progress
         return
     form = "{desc} {percentage:3.0f}%|{bar}| {elapsed}"
-    with tqdm(
+    with _Bar(
         total=1,
         delay=DELAY_S,
         mininterval=0.5,

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
@@ -34,7 +35,6 @@ _ANGLE = (
 
 _SETUP = r"""
     SET TimeZone = 'UTC';
-    SET enable_progress_bar = false;
     CREATE MACRO tidy(text) AS CASE WHEN text >= '!' AND text < '~' AND text[-1] BETWEEN '!' AND '~'
         THEN text ELSE nullif(trim(text, ' ' || chr(9) || chr(160) || chr(0)), '') END;
     CREATE MACRO unquoted(text) AS CASE WHEN contains(text, '"') AND trim(text) LIKE '"%"'
@@ -75,6 +75,8 @@ def connect(scratch: Path, threads: int | None = None) -> duckdb.DuckDBPyConnect
         }
     )
     database.execute("SET enable_external_access = false;" + _SETUP + times.MACROS)
+    with suppress(duckdb.InvalidInputException):  # in Jupyter without widgets, where it has none
+        database.execute("SET enable_progress_bar = false")
     text = duckdb.sqltypes.VARCHAR
     database.create_function(
         "point_coordinates",

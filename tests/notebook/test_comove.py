@@ -48,7 +48,7 @@ def test_both_names_give_the_same_objects():
     assert all(getattr(comove, name) is getattr(api, name) for name in api.__all__)
 
 
-@pytest.mark.filterwarnings("ignore:Time zone information")
+@pytest.mark.filterwarnings("ignore:Time zone information", "ignore:The inplace keyword")
 @pytest.mark.parametrize(
     "form", ["file", "projected", "collection", "collection of columns", "stream"]
 )

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 
 from flink_job.errors import UserError
@@ -37,6 +38,11 @@ def texts(raw):
     return [raw.data[start:end].tobytes().decode() for start, end in bounds]
 
 
+def positions_of(batch):
+    """Without the messages that only describe their object, which cleaning rejects."""
+    return batch.take(np.flatnonzero(~batch.is_static)) if len(batch.is_static) else batch
+
+
 def read(*paths, checks_tracks=False, **flags):
     """Also checks what every `Input` promises."""
     with (
@@ -51,9 +57,12 @@ def read(*paths, checks_tracks=False, **flags):
             for batch in source.rejects()
             for reason, text in zip(batch.reason, texts(batch.raw), strict=True)
         ]
+    statics = [batch.take(np.flatnonzero(batch.is_static)) for batch in batches]
+    rejects += [("not_a_position", text) for batch in statics for text in texts(batch.raw)]
+    every_ms = [time_ms for batch in batches for time_ms in batch.time_ms.tolist()]
     rows = [
         (name.decode(), time_ms / 1000, lon, lat)
-        for batch in batches
+        for batch in map(positions_of, batches)
         for name, time_ms, lon, lat, _ in zip(
             *(column.tolist() for column in batch[:4]), texts(batch.raw), strict=True
         )
@@ -63,7 +72,7 @@ def read(*paths, checks_tracks=False, **flags):
     assert source.rows == len(rows) + len(rejects)
     assert source.objects == len({row[0] for row in rows})
     if rows:
-        assert (source.first_ms / 1000, source.last_ms / 1000) == (times[0], times[-1])
+        assert (source.first_ms, source.last_ms) == (every_ms[0], every_ms[-1])
     return Read(in_order(rows), rejects, "\n".join(source.notes), batches)
 
 

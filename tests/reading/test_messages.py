@@ -10,6 +10,7 @@ from flink_job.output.lines import Chunk
 from flink_job.reading.messages import MessageReader
 from flink_job.reading.text import MAX_LINE_BYTES
 from flink_job.tracks.reports import Reason
+from tests.reading.files import positions_of
 from tests.reading.test_layouts import aisstream
 from tests.scenes import T0, convoy, reports, settings
 
@@ -24,7 +25,9 @@ def packet(message, partition=0, offset=0, sent_s=T0 + 10**8):
 def read(*packets, **flags):
     """The usable reports as rows, and the reasons of the others."""
     rows, reasons = [], []
-    for _, _, (ids, time_ms, lon, lat, *_), rejects in MessageReader(settings(flags)).read(packets):
+    for _, _, batch, rejects in MessageReader(settings(flags)).read(packets):
+        ids, time_ms, lon, lat, *_ = positions_of(batch)
+        reasons += ["not_a_position"] * batch.is_static.sum()
         rows += zip(ids.astype(str), time_ms / 1000, lon, lat, strict=True)
         reasons += [Reason(number).name.lower() for number in rejects.reason]
     return rows, reasons
