@@ -159,7 +159,7 @@ def test_the_notebook_goes_from_a_noaa_file_to_a_table_and_a_map(tmp_path):
     NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}, timeout=500).execute()
     table, page = (cell.outputs[-1].data["text/html"] for cell in cells)
     assert re.search(r"\[(tug|cargo|tanker)(, (tug|cargo|tanker))+\]", table)
-    assert "MCALLISTER" in table
+    assert "[MIRIAM MORAN, MSC MADRID]" in table
     assert (
         html.unescape(re.search('srcdoc="([^"]*)"', page)[1]).lower().startswith("<!doctype html")
     )
