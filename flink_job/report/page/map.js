@@ -270,7 +270,7 @@ class MapView {
       const { x, y } = chart.pixel(line.centre), beside = [[0, 0], [26, 0], [-26, 0], [0, 26], [0, -26]];
       const box = this.#room(beside.map(([right, down]) => ({ x: x + right, y: y + down })), 25, 25);
       const pin = having(button("pin", () => view.choose(alert)), { title: title(line), ariaLabel: title(line) });
-      return box && this.#label(pin, alert.id, box.getCenter());
+      return this.#label(pin, alert.id, box?.getCenter() ?? { x, y }); // with no room, a pin overlaps rather than goes
     });
   }
 
