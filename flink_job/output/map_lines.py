@@ -91,10 +91,10 @@ def predicted_track_line(forecast: Forecast, names: Texts, settings: Settings) -
     lon, lat = forecast.predicted.positions[:2]
     moves = np.ptp(lon[-points:], axis=0) + np.ptp(lat[-points:], axis=0) > _LEAST_MOVE
 
-    def paths(wanted: Bools, most: int) -> dict[str, Any]:
+    def paths(wanted: Bools, most: int, decimals: int) -> dict[str, Any]:
         shown = _thinned(wanted, scene.digests, most)
         lons, lats = (
-            np.vstack((final[shown], later[:, shown]))[-points:].T.round(_DECIMALS).copy()
+            np.vstack((final[shown], later[:, shown]))[-points:].T.round(decimals).copy()
             for final, later in zip(scene.positions[:2], (lon, lat), strict=True)
         )
         described = _described(scene.attributes.take(shown))
@@ -105,8 +105,8 @@ def predicted_track_line(forecast: Forecast, names: Texts, settings: Settings) -
             "lat": lats,
         } | described
 
-    members = paths(in_cluster, MAX_PATH_POINTS // points)
-    others = paths(moves & ~in_cluster, MAX_PATH_POINTS // points - len(members["lon"]))
+    members = paths(in_cluster, room := MAX_PATH_POINTS // points, _DECIMALS)
+    others = paths(moves & ~in_cluster, room - len(members["lon"]), _DECIMALS - 1)
     issued = format_time(forecast.issued_ms)
     return _line(issued=issued, time=issued, **members, others=others)
 
