@@ -21,7 +21,9 @@ def test_each_alert_of_the_demo_opens_its_own_group_with_one_outcome(page, harbo
     alerts = {name: list(own) for name, own in groupby(lines, lambda line: line["id"])}
     show(page, folder)
     page.get_by_role("slider").press("End")
-    page.locator("#closed .more").click()
+    settled(page)
+    for more in page.locator("#alerts .more, #closed .more").all():
+        more.click()
     rows, seen = page.locator("#alerts .row, #closed .row"), set()
     expect(rows).to_have_count(len(alerts))
     for row in rows.all():

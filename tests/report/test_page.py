@@ -31,7 +31,9 @@ pytestmark = pytest.mark.browser
 
 def test_the_slider_moves_groups_from_forecast_to_present_to_gone(page, folder):
     show(page, folder, at=10)
-    expect(page.locator(".tag")).to_have_text(["3 together", f"3 at {clock(17)}"])
+    expect(page.locator(".tag")).to_have_text(
+        ["3 together", re.compile(rf"3 at {clock(17)} · \d+%")]
+    )
     expect(page.locator("#changes .row")).to_have_text([re.compile("of 3 emerges.*in 9 min")])
     assert painted(page) == {PRESENT, COMING}
     tick(page, "What happened")
@@ -116,7 +118,7 @@ def test_an_alert_is_raised_updated_and_confirmed(page, folder):
     row, pin = page.locator("#alerts .row"), page.get_by_title(f"Alert: {HOSTILE}")
     expect(row).to_have_count(0)
     slide(page, raised)
-    expect(row).to_contain_text(f"due {clock(17)} · raised {clock(raised)}73%")
+    expect(row).to_contain_text(re.compile(f"due {clock(17)}.* · raised {clock(raised)}73%"))
     pin.click()
     expect(page.locator(".outcome")).to_contain_text(
         f"Confirmed at {clock(confirmed)}. All 3 came together at {clock(17)}, as forecast."

@@ -59,7 +59,7 @@ def test_forecasts_arrive_through_restarts_of_the_broker_and_the_server(page, br
         expect(time).to_contain_text(clock(10))
         expect(status).to_have_text(re.compile(r"Live · data [\d,]+ days old · written \d+ s ago"))
         expect(page.locator(".tag")).to_have_text(
-            [f"3 together at {clock(4)}", f"3 at {clock(17)}"]
+            [f"3 together at {clock(4)}", re.compile(f"3 at {clock(17)}")]
         )
         expect(page.locator("#alerts")).to_contain_text(HOSTILE)
 
