@@ -39,6 +39,8 @@ def candidates(
     settings: Settings,
 ) -> Groups:
     """`scene` is the forecast's last. `predicted` has positions, `miss` and `going`."""
+    if settings.min_size > 2 and "connected" not in settings.types:
+        return on_best_path  # a future's groups are connected ones, which need not be cliques
     roles = roles_of(scene.attributes.kind, len(scene.ids), settings)
     moves = predicted[0].moving(settings).any(axis=0)  # others are there only for `--positions`
     objects = np.flatnonzero(moves if roles is None else moves & (roles & TAKES_PART > 0))

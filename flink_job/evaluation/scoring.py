@@ -34,7 +34,7 @@ _HORIZONS_MIN = (1, 5, 10, 15, 20, 30, 45, 60)
 
 def contenders(settings: Settings) -> dict[str, Engine]:
     """The chosen predictor, or all that there are, and then the baselines."""
-    settings = dataclasses.replace(settings, positions=True)
+    settings = dataclasses.replace(settings, positions=True, events=False)
     names = [
         *(Bundle.open(settings.model).predictors() if settings.model else ["auto"]),
         "kinematic",

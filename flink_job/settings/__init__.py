@@ -108,6 +108,7 @@ PROFILES: dict[str, dict[str, str]] = {
         "skip-kinds": "none",
     },
     "pilots": {
+        "kinds": "pilot,tug",  # and the other side
         "between": "pilot,tug:cargo,tanker,passenger,military",
         "distance": "300m",
         "min-size": "2",

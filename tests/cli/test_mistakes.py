@@ -31,7 +31,7 @@ def folder(tmp_path, monkeypatch):
         ("in.csv --out out --profile space", "choose from maritime"),
         ("in.csv --out out --predictor gru", "needs --model"),
         ("in.csv --out out --model done", "found no model.json"),
-        ("in.csv --out out --model harbour --horizon 1h", "predicts 30min ahead"),
+        ("in.csv --out out --model harbour --predictor gru --horizon 1h", "predicts 30min ahead"),
         ("in.csv --out out --config typo.toml", "did you mean distance?"),
         ("in.csv --out out --config bare.toml", "bare.toml"),
     ],

@@ -114,5 +114,7 @@ def observed(lines):
 
 
 def forecasts(lines, after_s):
+    """Without the probabilities, which have learnt from all earlier forecasts."""
     after = format_time(after_s * 1000)
-    return sorted(line for line in lines["forecasts"] if json.loads(line)["issued"] > after)
+    later = (line for line in lines["forecasts"] if json.loads(line)["issued"] > after)
+    return sorted(line.partition(b',"probability"')[0] + b"}" for line in later)

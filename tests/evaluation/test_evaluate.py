@@ -61,7 +61,7 @@ def test_real_traffic_is_scored_as_the_job_would_run_it(harbour_rows, tmp_path):
         json.loads((tmp_path / "out" / "evaluation.json").read_text())["tables"]
         == evaluation["tables"]
     )
-    assert len(list((tmp_path / "out").glob("*.svg"))) == 5
+    assert len(list((tmp_path / "out").glob("*.svg"))) == 6
 
 
 def test_a_test_period_within_the_training_period_gets_a_warning(harbour_rows, tmp_path):
