@@ -88,15 +88,14 @@ class Cases(NamedTuple):
 
     def renewed(self, kept: Bools, new: "Cases") -> "Cases":
         sizes, digests, types = self.clusters
-        old = (
+        old: tuple[np.ndarray, ...] = (
             sizes[kept],
             digests[kept.repeat(sizes)],
             types[kept],
             *(each[kept] for each in self[1:]),
         )
-        columns = [
-            np.concatenate(pair) for pair in zip(old, (*new.clusters, *new[1:]), strict=True)
-        ]
+        added: tuple = (*new.clusters, *new[1:])
+        columns = [np.concatenate(pair) for pair in zip(old, added, strict=True)]
         return Cases._make((Memberships._make(columns[:3]), *columns[3:]))
 
 
