@@ -28,7 +28,7 @@ from flink_job.notebook.arguments import (
 from flink_job.notebook.progress import Progress, showing
 from flink_job.notebook.results import Evaluation, Results, Run, frames_of
 from flink_job.output.lines import step_chunks, unused_chunks
-from flink_job.output.results import RUN_FILES, output_folder, write_results
+from flink_job.output.results import output_folder, run_files_in, write_results
 from flink_job.output.rows import Row, reject_rows, rows_of
 from flink_job.output.spool import SpoolReader, SpoolWriter
 from flink_job.predictors.trained import over_trained
@@ -37,7 +37,7 @@ from flink_job.reading.live import LiveReader, placed
 from flink_job.reading.outcome import FEWEST_ROWS, rolled_over
 from flink_job.reading.reader import OPENING_ROWS, Input, check_opening, read_input
 from flink_job.reading.shapes import Shape
-from flink_job.settings import FILE_FLAGS, TRANSPORT_FLAGS, Settings
+from flink_job.settings import FILE_FLAGS, OUTPUT_FORMATS, TRANSPORT_FLAGS, Settings
 from flink_job.stages.clock import Partition, admit, last_closed, reached
 from flink_job.stages.engine import Engine, Step
 from flink_job.tracks.reports import DAY_MS, NO_TIME, Reason, Rejects, Reports
@@ -64,6 +64,7 @@ def run(
     *,
     out: str | Path | None = None,
     overwrite: bool = False,
+    output_format: str = "jsonl",
     progress: bool | Progress = True,
     **settings: object,
 ) -> Run:
@@ -72,13 +73,16 @@ def run(
     `reports` is a path or a list of them, a DataFrame, a GeoDataFrame, or MovingPandas'
     trajectories. Without `out`, the run's folder lasts as long as what is returned.
     """
+    if output_format not in OUTPUT_FORMATS:
+        raise UserError(f"output_format={output_format!r}: choose from {', '.join(OUTPUT_FORMATS)}")
     destination = Destination(out)
     with _scratch() as scratch, showing(progress) as show:
         chosen, paths = _settings(given_settings(settings, scratch), reports), inputs_of(reports)
         engine = Engine(chosen)
+        names = run_files_in(destination.path, output_format, paths)
         show("Reading", 0)
         with (
-            output_folder(destination.path, RUN_FILES, overwrite) as folder,
+            output_folder(destination.path, names, overwrite) as folder,
             read_input(paths, chosen, folder.scratch) as source,
         ):
             rejects = list(source.rejects())
@@ -90,7 +94,9 @@ def run(
                 "predictor": engine.predictor.description,
                 "probabilities": True,
             }
-            write_results(folder, SpoolReader(folder.scratch).chunks(), chosen, facts)
+            write_results(
+                folder, SpoolReader(folder.scratch).chunks(), chosen, facts, output_format
+            )
     return Run(**frames_of(rows), _destination=destination)
 
 

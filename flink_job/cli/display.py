@@ -84,7 +84,7 @@ def _print_events(out: Path, count: int) -> None:
     """A line each, as a table would break the names apart."""
     from flink_job.output.event_table import read_events, shown_names
 
-    longest = nlargest(_EVENTS, read_events(out / "events.jsonl"), lambda x: x["duration_s"])
+    longest = nlargest(_EVENTS, read_events(out), lambda x: x["duration_s"])
     console().print(f"\nThe {_EVENTS} longest events" if count > _EVENTS else "\nEvents")
     for event in sorted(longest, key=lambda event: event["start"]):
         names = [

@@ -7,7 +7,7 @@ from pathlib import Path
 from flink_job.cli.options import add_inputs, add_overwrite, add_settings, settings_from
 from flink_job.errors import UserError
 from flink_job.kafka.address import is_address, parse_address
-from flink_job.settings import Settings
+from flink_job.settings import OUTPUT_FORMATS, Settings
 
 _KAFKA_ONLY = ("cluster", "state", "from_savepoint", "upgrade", "flink_option")
 
@@ -21,6 +21,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="where the results go: a folder, or topics if INPUT is kafka://HOST:PORT/TOPIC",
     )
     add_overwrite(parser)
+    parser.add_argument(
+        "--output-format", choices=OUTPUT_FORMATS, default="jsonl", help="of a folder (jsonl)"
+    )
     section = parser.add_argument_group("deploying a job that reads from Kafka")
     section.add_argument("--cluster", metavar="HOST:PORT", help="submit to this Flink cluster")
     section.add_argument(
@@ -45,19 +48,26 @@ def execute(options: Namespace) -> None:
             raise UserError("send files to a topic with comove replay, then run on that topic")
         if len(options.inputs) > 1 or not is_address(options.out):
             raise UserError("a topic must be the only INPUT, with --out kafka://HOST:PORT/PREFIX")
+        if options.output_format != "jsonl":
+            raise UserError("--output-format is for a folder; topics hold JSON")
         _run_stream(options, settings)
     elif flags := [name.replace("_", "-") for name in _KAFKA_ONLY if getattr(options, name)]:
         raise UserError(f"--{flags[0]} is for a job that reads from Kafka; files are run here")
     else:
-        run_and_show(options.inputs, Path(options.out), settings, options.overwrite)
+        out = Path(options.out)
+        run_and_show(options.inputs, out, settings, options.overwrite, options.output_format)
 
 
-def run_and_show(inputs: Sequence[str], out: Path, settings: Settings, overwrite: bool) -> None:
+def run_and_show(
+    inputs: Sequence[str], out: Path, settings: Settings, overwrite: bool, form: str = "jsonl"
+) -> None:
     from flink_job.cli.display import print_summary, progress_bar
     from flink_job.runtime.file_run import run_files
 
     with progress_bar() as progress:
-        summary = run_files(inputs, out, settings, overwrite=overwrite, progress=progress)
+        summary = run_files(
+            inputs, out, settings, overwrite=overwrite, output_format=form, progress=progress
+        )
     print_summary(summary, out)
 
 

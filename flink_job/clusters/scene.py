@@ -132,6 +132,9 @@ class Slice(NamedTuple):
     after: Scene
     by_type: list[Transitions]  # one for each type that has a cluster in either slice
 
+    def detailed(self, settings: Settings) -> list[Transitions]:
+        return [each for each in self.by_type if each.type in settings.detailed]
+
 
 def advance(
     scene: Scene,

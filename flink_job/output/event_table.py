@@ -10,6 +10,7 @@ import numpy as np
 import orjson
 
 from flink_job.kinds import UNKNOWN
+from flink_job.output.files import lines_of
 from flink_job.stages.events import Events
 from flink_job.stages.observe import Cause
 from flink_job.units import datetime_of
@@ -78,15 +79,13 @@ def cells_of(event: Mapping[str, Any]) -> dict[str, Any]:
     return cells
 
 
-def read_events(path: Path) -> Iterator[dict[str, Any]]:
-    """From a run's `events.jsonl`."""
-    with path.open("rb") as lines:
-        yield from map(orjson.loads, lines)
+def read_events(folder: Path) -> Iterator[dict[str, Any]]:
+    return map(orjson.loads, lines_of(folder, "events"))
 
 
-def write_csv(events: Path, path: Path) -> None:
+def write_csv(folder: Path, path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
-        write_table(read_events(events), file)
+        write_table(read_events(folder), file)
 
 
 def write_table(events: Iterable[Mapping[str, Any]], file: TextIO) -> None:

@@ -7,6 +7,8 @@ from typing import Any
 
 import orjson
 
+from flink_job.output.files import lines_of
+
 Event = Mapping[str, Any]
 Geometry = dict[str, Any]  # as GeoJSON has it
 
@@ -14,10 +16,8 @@ _Lines = defaultdict[str, list[list[tuple[float, float]]]]
 
 
 def observed_slices(folder: Path) -> Iterator[dict[str, Any]]:
-    """From a run's `tracks.jsonl`, if it has one."""
-    if (tracks := folder / "tracks.jsonl").exists():
-        with tracks.open("rb") as lines:
-            yield from (orjson.loads(line) for line in lines if line.startswith(b'{"issued":null'))
+    lines = lines_of(folder, "tracks")
+    return (orjson.loads(line) for line in lines if line.startswith(b'{"issued":null'))
 
 
 def with_tracks(

@@ -101,7 +101,7 @@ def observed_chunks(observed: Observed, settings: Settings) -> Iterator[Chunk]:
                 head, transitions.before, ended, tails, current.before, names, end_ms, settings
             )
             pending.add("clusters", lines)
-        if not observed.past_input:
+        if not observed.past_input and transitions.type in settings.detailed:
             pending.add("transitions", _transitions("null", current, transitions, names, settings))
     if settings.tracks:
         pending.add("tracks", observed_track_line(observed, names, settings))

@@ -18,6 +18,7 @@ import orjson
 from flink_job.errors import UserError, writing
 from flink_job.output.counts import LEARNING, LEVELS, accounts
 from flink_job.output.event_table import write_csv
+from flink_job.output.files import created, format_of
 from flink_job.output.lines import COUNTS, OUTPUTS, Chunk
 from flink_job.settings import Settings
 
@@ -31,6 +32,19 @@ RUN_FILES = (
     *(EVENTS, "events.geojson", "events.xlsx"),
     *(f"{output}.jsonl" for output in OUTPUTS),
 )
+
+
+def run_files_in(path: Path, output_format: str = "jsonl", inputs: Sequence[str] = ()) -> list[str]:
+    """The names that a run in this format takes, or takes over from the folder's earlier run."""
+    earlier, tables = format_of(path), [f"{output}.parquet" for output in OUTPUTS]
+    names = [*RUN_FILES, *(tables if "parquet" in (output_format, earlier) else ())]
+    read = set(map(os.path.realpath, inputs))
+    for name in names:
+        place = os.path.realpath(path / name)
+        in_read_folder = any(map(Path(place).is_relative_to, read)) and Path(place).exists()
+        if place in read or (in_read_folder and name in tables and earlier != "parquet"):
+            raise UserError(f"the results would replace the input {path / name}; change --out")
+    return names
 
 
 @dataclass(frozen=True)
@@ -94,7 +108,11 @@ def output_folder(path: Path, names: Sequence[str], overwrite: bool) -> Iterator
 
 
 def write_results(
-    folder: OutputFolder, chunks: Iterable[Chunk], settings: Settings, facts: dict[str, Any]
+    folder: OutputFolder,
+    chunks: Iterable[Chunk],
+    settings: Settings,
+    facts: dict[str, Any],
+    output_format: str = "jsonl",
 ) -> dict[str, Any]:
     """Publish the chunks, which come in order for each output, and return the summary."""
     optional = {
@@ -107,7 +125,8 @@ def write_results(
     counts, learning = Counter[str](), dict.fromkeys(LEARNING)
     with ExitStack() as stack:
         files = {
-            output: stack.enter_context(_created(folder, f"{output}.jsonl")) for output in lines
+            output: stack.enter_context(_created(folder, f"{output}.{output_format}"))
+            for output in lines
         }
         for chunk in chunks:
             if chunk.output == COUNTS:
@@ -123,7 +142,7 @@ def write_results(
                 lines[chunk.output] += chunk.lines.count(b"\n")
     if settings.events:
         with writing(folder.path / EVENTS):
-            write_csv(folder.scratch / "events.jsonl", folder.scratch / EVENTS)
+            write_csv(folder.scratch, folder.scratch / EVENTS)
     summary = {
         "format": FORMAT,
         **facts,
@@ -143,13 +162,6 @@ def write_results(
 
 @contextmanager
 def _created(folder: OutputFolder, name: str) -> Iterator[Callable[[bytes], None]]:
-    """Unbuffered, so that an error comes from the write that caused it."""
-
-    def write(data: bytes) -> None:
-        with writing(folder.path / name):
-            left = memoryview(data)
-            while left:
-                left = left[file.write(left) :]
-
-    with (folder.scratch / name).open("wb", buffering=0) as file:
-        yield write
+    """A failure names the file as the user would see it."""
+    with created(folder.scratch / name) as write:
+        yield writing(folder.path / name)(write)

@@ -126,7 +126,7 @@ def _clusters(
 
 
 def _transitions(issued: Any, current: Slice, settings: Settings) -> Rows:
-    for each in current.by_type:
+    for each in current.detailed(settings):
         if not len(events := each.events(settings.survivals)):
             continue
         olds, old_centres = _side(each.before, events[:, 1], current.before)

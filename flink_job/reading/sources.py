@@ -16,7 +16,8 @@ from typing import Any
 import pyarrow as pa
 
 from flink_job.errors import UserError
-from flink_job.output.results import RUN_FILES, SUMMARY
+from flink_job.output.files import file_of
+from flink_job.output.results import SUMMARY, run_files_in
 
 _DATA_SUFFIX = re.compile(
     r"(\.(csv|tsv|psv|tab|txt|dat|log|plt|(geo|nd)?jsonl?|nmea|nm4|ais|parquet|pq|gz|zst|zip"
@@ -24,7 +25,6 @@ _DATA_SUFFIX = re.compile(
     re.IGNORECASE,
 )
 _PAPERWORK = re.compile(r"readme|licen[cs]e|notice", re.IGNORECASE)
-_OUTPUTS = {*RUN_FILES, "flink.log"}
 _OTHER_PACKING = re.compile(rb"BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a")
 _MAX_NESTING = 4
 
@@ -89,8 +89,8 @@ def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:
         return
     with failures_of(path):
         names = {entry.name for entry in path.iterdir()}
-    if ".comove-unfinished" in names or {SUMMARY, "rejects.jsonl"} <= names:
-        names -= _OUTPUTS
+    if ".comove-unfinished" in names or {SUMMARY, file_of(path, "rejects").name} <= names:
+        names -= {*run_files_in(path), "flink.log"}
     for name in sorted(names):
         if not name.startswith("."):
             yield from _walk(path / name, seen)

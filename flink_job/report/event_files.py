@@ -36,7 +36,7 @@ def write_workbook(folder: Path) -> Path:
             sheet.write_row(0, 0, COLUMNS, book.add_format({"bold": True}))
             sheet.freeze_panes(1, 0)
             sheet.autofilter(0, 0, summary["lines"]["events"], len(COLUMNS) - 1)
-            for row, event in enumerate(read_events(folder / "events.jsonl"), 1):
+            for row, event in enumerate(read_events(folder), 1):
                 for k, (column, value) in enumerate(cells_of(event).items()):
                     if column in ("start", "end"):
                         sheet.write_datetime(row, k, datetime.fromisoformat(value), time)
@@ -54,7 +54,7 @@ def _fitting(text: str) -> str:
 
 
 def event_features(folder: Path) -> Iterator[bytes]:
-    events = list(read_events(folder / "events.jsonl"))
+    events = list(read_events(folder))
     for event, geometry, owners in with_tracks(events, observed_slices(folder)):
         properties = {**event, "tracks_of": owners}
         yield orjson.dumps({"type": "Feature", "geometry": geometry, "properties": properties})

@@ -12,9 +12,8 @@ from flink_job.report.packing import block_of, packed_text
 MAX_BYTES = 3 << 20  # of each file; packed, the two take about a third of that
 
 
-def event_blocks(folder: Path) -> tuple[dict[str, str], bool]:
+def event_blocks(lines: Path, table: Path) -> tuple[dict[str, str], bool]:
     """Also returns whether the rows are only a sample. A run without events gives no block."""
-    lines, table = folder / "events.jsonl", folder / "events.csv"
     if not lines.exists():
         return {}, False
     stride = math.ceil(lines.stat().st_size / MAX_BYTES) or 1

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import orjson
 
+from flink_job.output.files import lines_of
 from flink_job.report.event_files import event_features
 from flink_job.report.static import finished_run, replacing
 
@@ -13,8 +14,7 @@ def write_geojson(folder: Path) -> list[Path]:
     paths = [folder / f"{output}.geojson" for output in ("clusters", "forecasts")]
     with finished_run(folder) as summary:
         for path in paths:
-            with path.with_suffix(".jsonl").open("rb") as lines:
-                _write(path, map(_feature, lines))
+            _write(path, map(_feature, lines_of(folder, path.stem)))
         if "events" in summary["lines"]:
             paths.append(folder / "events.geojson")
             _write(paths[-1], event_features(folder))

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import orjson
 
+from flink_job.settings.method import detailed_types
 from flink_job.units import DISTANCE, DURATION, SPEED, parse_time
 
 Line = dict[str, Any]
@@ -48,7 +49,7 @@ def rules_of(settings: Line) -> Line:
     step, horizon, lasting = (
         round(DURATION.parse(settings[key]) / 1000) for key in ("step", "horizon", "min-duration")
     )
-    ceiling = settings["speed-ceiling"]
+    ceiling, types = settings["speed-ceiling"], settings["types"]
     return {
         "step": step,
         "horizon": horizon // step * step,
@@ -58,7 +59,7 @@ def rules_of(settings: Line) -> Line:
         "floor": SPEED.parse(settings["min-speed"]),
         "ceiling": ceiling and SPEED.parse(ceiling),
         "knots": settings["max-speed"].endswith("kn"),
-        "types": settings["types"].split(","),
+        "types": detailed_types(types.split(","), settings.get("detail-types", types).split(",")),
         "tracks": settings["tracks"],
         "events": settings.get("events", False),
         "alerts": settings["alerts"] and horizon > 0,

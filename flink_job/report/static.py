@@ -1,6 +1,7 @@
 """The report of a folder that `comove run` or `comove evaluate` has written."""
 
 import base64
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,16 +10,15 @@ from typing import BinaryIO
 import orjson
 
 from flink_job.errors import UserError, writing
-from flink_job.output.results import FORMAT, REPORT, SUMMARY
+from flink_job.output.files import file_of, format_of, lines_of, whole_lines
+from flink_job.output.results import EVENTS, FORMAT, REPORT, SUMMARY
 from flink_job.report.document import document
 from flink_job.report.events import event_blocks
 from flink_job.report.land import patches_for
-from flink_job.report.moments import MALFORMED, Line, rules_of
+from flink_job.report.moments import MALFORMED, SHOWN_OUTPUTS, Line, rules_of
 from flink_job.report.packing import block_of, pack
 from flink_job.report.tiles import Tiles
 from flink_job.report.verdict import verdict
-
-_READ_BYTES = 4 << 20
 
 
 def write_report(folder: Path, tiles: Tiles | None = None) -> Path:
@@ -29,9 +29,9 @@ def write_report(folder: Path, tiles: Tiles | None = None) -> Path:
     if evaluated := (folder / "evaluation.json").exists():
         about["evaluation"] = _evaluation(folder)
     if not evaluated or (folder / SUMMARY).exists():
-        with finished_run(folder) as summary:
-            packed = pack(folder, summary)
-            blocks, are_sampled = event_blocks(folder)
+        with finished_run(folder) as summary, _as_lines(folder) as lines:
+            packed = pack(lines, summary)
+            blocks, are_sampled = event_blocks(lines / "events.jsonl", folder / EVENTS)
             about |= {
                 "rules": rules_of(summary["settings"]),
                 "objects": summary["objects"],
@@ -51,6 +51,20 @@ def write_report(folder: Path, tiles: Tiles | None = None) -> Path:
     with replacing(path := folder / REPORT) as file:
         file.write(document(about, tiles, blocks).encode())
     return path
+
+
+@contextmanager
+def _as_lines(folder: Path) -> Iterator[Path]:
+    """A folder with the run's JSON Lines. The page is packed by seeking in them."""
+    if format_of(folder) == "jsonl":
+        yield folder
+        return
+    with writing(folder), tempfile.TemporaryDirectory(prefix=".comove-", dir=folder) as scratch:
+        for output in (*SHOWN_OUTPUTS, "events"):
+            if file_of(folder, output).exists():
+                with Path(scratch, f"{output}.jsonl").open("wb") as file:
+                    file.writelines(lines_of(folder, output))
+        yield Path(scratch)
 
 
 def _evaluation(folder: Path) -> Line:
@@ -78,7 +92,7 @@ def finished_run(folder: Path) -> Iterator[Line]:
         if summary["format"] > FORMAT:
             raise UserError(f"{folder} was written by a later comove; upgrade to read it")
         for output in summary["lines"].keys() - {"positions", "rejects"}:
-            _check_whole(folder / f"{output}.jsonl", summary["lines"][output])
+            _check_whole(file_of(folder, output), summary["lines"][output])
         yield summary
     except MALFORMED:
         raise UserError(
@@ -89,11 +103,7 @@ def finished_run(folder: Path) -> Iterator[Line]:
 def _check_whole(path: Path, written: int) -> None:
     if not path.exists():
         raise UserError(f"{path.parent} lacks {path.name}; restore it or run again")
-    lines, last = 0, b""
-    with path.open("rb") as file:
-        while text := file.read(_READ_BYTES):
-            lines, last = lines + text.count(b"\n"), text[-1:]
-    if (lines := lines + (last == b"}")) != written:  # an editor may drop the last line's end
+    if (lines := whole_lines(path)) != written:
         raise UserError(
             f"{path} has {lines:,} whole lines, but the run wrote {written:,}; "
             "restore it or run again"

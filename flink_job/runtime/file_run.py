@@ -16,7 +16,7 @@ from flink_job.errors import UserError
 from flink_job.job import comovement
 from flink_job.objects.listed import read_objects
 from flink_job.output.lines import Chunk, unused_chunks
-from flink_job.output.results import RUN_FILES, output_folder, write_results
+from flink_job.output.results import output_folder, run_files_in, write_results
 from flink_job.output.spool import SpoolReader, SpoolWriter
 from flink_job.predictors import load_predictor
 from flink_job.reading import Input, read_input
@@ -42,13 +42,14 @@ def run_files(
     settings: Settings,
     *,
     overwrite: bool = False,
+    output_format: str = "jsonl",
     progress: Progress = lambda doing, share=None: None,
 ) -> dict[str, Any]:
     """Returns the summary."""
     predictor = load_predictor(settings).description
     AlertRules.load(settings)  # refuses bad zones before any work is done
     read_objects(settings)
-    with output_folder(out, RUN_FILES, overwrite) as folder:
+    with output_folder(out, run_files_in(out, output_format, paths), overwrite) as folder:
         scratch = folder.scratch
         progress("Reading")
         with read_input(paths, settings, scratch) as source:
@@ -66,7 +67,7 @@ def run_files(
             "probabilities": True,
         }
         with closing(_job_chunks(jvm, packets, source.last_ms, settings, progress)) as chunks:
-            return write_results(folder, chunks, settings, facts)
+            return write_results(folder, chunks, settings, facts, output_format)
 
 
 def _shards(objects: int, parallelism: int) -> int:

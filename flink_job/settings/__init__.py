@@ -19,6 +19,7 @@ __all__ = [
     "FILE_FLAGS",
     "GROUPS",
     "MAX_PARALLELISM",
+    "OUTPUT_FORMATS",
     "PROFILES",
     "TRANSPORT_FLAGS",
     "TYPES",
@@ -34,6 +35,8 @@ GROUPS = (
     ReadingSettings,
     StreamingSettings,
 )
+
+OUTPUT_FORMATS = ("jsonl", "parquet")  # of a run's folder
 
 # Flags that only files or Kafka give a meaning.
 FILE_FLAGS = ("format", "encoding")
@@ -53,6 +56,7 @@ PROFILES: dict[str, dict[str, str]] = {
         "min-speed": "0kn",
         "max-speed": "200km/h",
         "skip-kinds": "none",
+        "detail-types": "connected",  # a jam has thousands of cliques, which differ by one car
     },
     "paper": {"distance": "1000m", "min-size": "5", "min-duration": "15min", "max-gap": "30min"},
     "encounters": {

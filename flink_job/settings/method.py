@@ -1,5 +1,6 @@
 """The settings of the method itself: clusters, time and prediction."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from flink_job.errors import UserError
@@ -28,6 +29,11 @@ _TYPES = Form(
 )
 
 
+def detailed_types(types: Sequence[str], detail_types: Sequence[str]) -> tuple[str, ...]:
+    """A run of one type always has its details."""
+    return tuple(name for name in types if name in detail_types or len(types) == 1)
+
+
 @dataclass(frozen=True)
 class MethodSettings:
     TITLE = "clusters and forecasts"
@@ -45,6 +51,9 @@ class MethodSettings:
         None, "speed-ceiling", SPEED_FORM, "only slower objects form clusters"
     )
     types: tuple[str, ...] = setting(TYPES, "types", _TYPES, "kinds of cluster to find")
+    detail_types: tuple[str, ...] = setting(
+        TYPES, "detail-types", _TYPES, "types whose forecasts and transitions are written too"
+    )
     tau_match: float = setting(0.3, "tau-match", SHARE_FORM, "share that lets a cluster live on")
     tau_split: float = setting(0.1, "tau-split", SHARE_FORM, "share that makes a successor")
     tau_temp: float = setting(
@@ -95,6 +104,10 @@ class MethodSettings:
             raise UserError("--min-duration is too long for this --step")
         if self.predictor in ("gru", "routes") and self.model is None:
             raise UserError(f"--predictor {self.predictor} needs --model DIR or --model harbour")
+
+    @property
+    def detailed(self) -> tuple[str, ...]:
+        return detailed_types(self.types, self.detail_types)
 
     @property
     def slots(self) -> int:

@@ -71,9 +71,8 @@ def forecast(final: Scene, predicted: Predicted, issued_ms: int, settings: Setti
             groups += groups_of(current, settings)
         if time_ms <= issued_ms:
             continue
-        slices.append(
-            Slice(time_ms, current.before.without_pairs(), scene.without_pairs(), current.by_type)
-        )
+        ends = current.before.without_pairs(), scene.without_pairs()
+        slices.append(Slice(time_ms, *ends, current.detailed(settings)))
         for kind, named, chosen, where, end_ms in _ending(current, issued_ms, settings):
             traits = cluster_traits(kind, named, chosen, where, end_ms, settings)
             chance = first_probabilities(traits, issued_ms, settings)
@@ -90,10 +89,10 @@ def _ending(
     current: Slice, issued_ms: int, settings: Settings
 ) -> Iterator[tuple[str, Named, I64, Scene, int]]:
     """The clusters that this slice ends and, at the horizon, those that it still holds."""
-    for each in current.by_type:
+    for each in current.detailed(settings):
         if len(ended := each.ended):
             yield each.type, each.before, ended, current.before, current.time_ms - settings.step_ms
     if current.time_ms + settings.step_ms > issued_ms + settings.horizon_ms:
-        for each in current.by_type:
+        for each in current.detailed(settings):
             if len(alive := np.arange(len(each.after.line))):
                 yield each.type, each.after, alive, current.after, current.time_ms

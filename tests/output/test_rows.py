@@ -23,3 +23,23 @@ def test_lines_say_what_rows_say(seed, flags):
     for output, lines in outputs(rows, chosen).items():
         plain = json.loads(orjson.dumps(found[output], option=orjson.OPT_UTC_Z))
         assert list(map(filled, plain)) == list(map(filled, lines))
+
+
+def test_only_the_detailed_types_are_forecast_and_the_rest_stays_as_it_is():
+    rows = wandering(0)
+    full, brief = (
+        outputs(rows, settings(detail_types=x)) for x in ("clique,connected", "connected")
+    )
+    for lines in (full["forecasts"], brief["forecasts"]):
+        for line in lines:
+            del line["probability"]  # it is calibrated on what is written
+    for output in ("forecasts", "transitions"):
+        assert {line["type"] for line in full[output]} == {"clique", "connected"}
+        assert brief[output] == [line for line in full[output] if line["type"] == "connected"]
+    for output in ("clusters", "alerts", "events"):
+        assert brief[output] == full[output]
+
+
+def test_a_run_of_one_type_has_its_details():
+    assert settings(profile="urban", types="clique").detailed == ("clique",)
+    assert settings(profile="urban").detailed == ("connected",)
