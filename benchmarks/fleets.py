@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from flink_job.geometry import EARTH_RADIUS_M
+from flink_job.geometry import EARTH_RADIUS_M, distances_m
 from flink_job.reading import read_input
 from flink_job.settings import Settings
 from flink_job.tracks.reports import Reports
-from flink_job.units import parse_time
+from flink_job.units import KNOT_MPS, parse_time
 
 TAXIS = "tdrive_2008_02_04_4h.csv.gz"
 HARBOUR_WEEK = "nyharbor_2020_12_01_07.csv.gz"
@@ -29,15 +29,27 @@ def load(path, settings=None):
         return Reports.joined(list(source.batches()))
 
 
-def write_coast(data, path, vessels, rounds=1):
+def _under_way(ids, time_ms, lon, lat):
+    """For each report, whether its vessel makes good 2 kn, and is heard for most of the time."""
+    _, first, vessel = np.unique(ids, return_index=True, return_inverse=True)
+    last = len(ids) - 1 - np.unique(ids[::-1], return_index=True)[1]
+    seconds = (time_ms[last] - time_ms[first]) / 1000
+    way_m = distances_m(lon[first], lat[first], lon[last], lat[last])
+    return ((seconds > COAST_MINUTES * 45) & (way_m > 2 * KNOT_MPS * seconds))[vessel]
+
+
+def write_coast(data, path, vessels, rounds=1, moving=False):
     """About this many vessels from copies of the US coast, each turned a little round the pole.
 
     With `rounds`, the 22 minutes are played again and again, every other time backwards.
+    With `moving`, only the vessels under way are copied.
     """
     ids, time_ms, lon, lat, *_ = load(data / COAST)
     first_s, span_s = time_ms.min() // 1000, COAST_MINUTES * 60
     seconds = time_ms // 1000 - first_s
     kept = seconds < span_s
+    if moving:
+        kept[kept] = _under_way(ids[kept], time_ms[kept], lon[kept], lat[kept])
     names, vessel = np.unique(ids[kept], return_inverse=True)
     copies = -(-vessels // len(names))
     schema = pa.schema({"id": pa.int64(), "time": pa.int64(), "lon": "f8", "lat": "f8"})

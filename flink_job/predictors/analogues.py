@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from flink_job.kernels import F32, I32, U64, Bools, kernel
+from flink_job.kernels import F32, I32, I64, U64, Bools, kernel
 from flink_job.memory.index import SPANS_S, Index, place_at, track_key
 from flink_job.memory.lists import Lists, slot_of
 from flink_job.memory.search import (
@@ -102,22 +102,34 @@ def columns(features: np.dtype, name: str) -> slice:
     return slice(first, first + features[name].itemsize // 4)
 
 
+class Findings(NamedTuple):
+    """All that evidence is made of, a row per case."""
+
+    bearings: Bearings
+    states: States
+    legs: F32
+    matches: Matches
+
+    @staticmethod
+    def of(index: Index, bearings: Bearings, states: States, legs: F32) -> "Findings":
+        matches = find_analogues(index.rows, index.lists, bearings.queries)
+        return Findings(bearings, states, legs, matches)
+
+
 def evidence_for(
-    index: Index, bearings: Bearings, states: States, legs: F32
+    index: Index, findings: Findings, cases: I64, width: int = ANALOGUES
 ) -> tuple[Evidence, Bools]:
-    """And whether the network has anything to add to plain motion.
+    """For cases of at most `width` analogues; and whether the network has anything to add.
 
     It has for an object at rest only if that has left from here before, and for one that has held
     its course and speed exactly only if there is an analogue.
     """
-    count, matches = len(legs), find_analogues(index.rows, index.lists, bearings.queries)
-    own = np.zeros((count, OWN_FEATURES.itemsize // 4), np.float32)
-    features = np.zeros((count, ANALOGUES, ANALOGUE_FEATURES.itemsize // 4), np.float32)
-    futures = np.zeros((3, count, ANALOGUES, KNOTS), np.float32)
-    steady = _describe_own(bearings, states, legs, matches.read, own.view(OWN_FEATURES)[:, 0])
-    described = features.view(ANALOGUE_FEATURES)[..., 0]
-    leaves = _describe(index.rows, index.lists, bearings, states, matches, described, futures)
-    asked = leaves | ~(bearings.queries.own_only | steady)
+    own = np.empty((len(cases), OWN_FEATURES.itemsize // 4), np.float32)
+    features = np.zeros((len(cases), width, ANALOGUE_FEATURES.itemsize // 4), np.float32)
+    futures = np.zeros((3, len(cases), width, KNOTS), np.float32)
+    asked = ~_describe_own(findings, cases, own.view(OWN_FEATURES)[:, 0])
+    described = features.view(ANALOGUE_FEATURES).reshape(len(cases), width)
+    asked |= _describe(index.rows, index.lists, findings, cases, described, futures)
     return Evidence(own, features, *futures), asked
 
 
@@ -170,20 +182,19 @@ def _squashed(value: complex) -> tuple[float, float, float]:
 
 
 @kernel
-def _describe_own(
-    bearings: Bearings, states: States, legs: F32, read: I32, out: np.ndarray
-) -> Bools:
-    """Returns whether each has been steady."""
-    steady = (legs[:, -2, 2] > 0) & (states.known_s >= _STEADY_S)
-    for i in range(len(out)):
-        own, unit_mps, known_s = out[i], bearings.queries.unit_mps[i], states.known_s[i]
+def _describe_own(findings: Findings, cases: I64, out: np.ndarray) -> Bools:
+    """Returns whether each has been at rest or steady."""
+    (bearings, states, legs, (_, _, read)), plain = findings, np.empty(len(cases), np.bool_)
+    for case, i in enumerate(cases):
+        own, unit_mps, known_s = out[case], bearings.queries.unit_mps[i], states.known_s[i]
+        steady = legs[i, -2, 2] > 0 and known_s >= _STEADY_S
         turn = bearings.heading[i].conjugate() * (1 / unit_mps)
         velocity = _came_mps(states, i, 1) * turn
         own.velocity[0], own.velocity[1] = velocity.real, velocity.imag
         for lag in range(len(LAGS_S)):
             came = _came_mps(states, i, lag) * turn
             own.came[lag, 0], own.came[lag, 1] = came.real, came.imag
-            steady[i] &= _length(came - velocity) < _STEADY
+            steady &= _length(came - velocity) < _STEADY
             for k, value in enumerate(_squashed(came - velocity)):
                 own.came_otherwise[lag, k] = value
         own.known[0], own.known[1] = known_s / LAGS_S[-1], 60 / (60 + known_s)
@@ -192,7 +203,8 @@ def _describe_own(
         speed_mps = _length(velocity) * unit_mps
         own.pace = speed_mps / (speed_mps + _HALF_PACE_MPS)
         own.unit, own.traffic = math.log(min(unit_mps, 40) / 6), math.log1p(read[i]) / 4
-    return steady
+        plain[case] = steady or bearings.queries.own_only[i]
+    return plain
 
 
 @kernel
@@ -220,26 +232,22 @@ def _abreast(
 
 @kernel
 def _describe(
-    rows: np.ndarray,
-    lists: Lists,
-    bearings: Bearings,
-    states: States,
-    matches: Matches,
-    out: np.ndarray,
-    futures: F32,
+    rows: np.ndarray, lists: Lists, findings: Findings, cases: I64, out: np.ndarray, futures: F32
 ) -> Bools:
     """Returns whether any analogue of each case leaves the place."""
-    (slots, items, _), queries = lists, bearings.queries
+    (slots, items, _), (bearings, states, _, matches) = lists, findings
+    queries = bearings.queries
     leaves, came = np.zeros(len(out), np.bool_), np.empty(len(_COMPARED), np.complex128)
-    for i in range(len(out)):
-        unit_mps, now_s = queries.unit_mps[i], queries.time_s[i]
+    for case, i in enumerate(cases):
+        unit_mps, now_s, slot = queries.unit_mps[i], queries.time_s[i], -1
         turn = (bearings.heading[i] * bearings.east[i]).conjugate() * (1 / unit_mps)
         for k, lag in enumerate(_COMPARED):
             came[k] = _came_mps(states, i, lag) * bearings.east[i]
         for j in range(ANALOGUES):
             if matches.rows[i, j] < 0:
                 continue
-            row, seen = rows[matches.rows[i, j]], out[i, j]
+            slot += 1
+            row, seen = rows[matches.rows[i, j]], out[case, slot]
             track = slots[slot_of(slots, track_key(row.owner, queries.tile[i], row.seeded))]
             low, high = np.int64(track.start), np.int64(track.start + track.count)
             at, then_s = _abreast(rows, items, low, high, low + row.rank, queries.place[i])
@@ -255,12 +263,12 @@ def _describe(
                     pace = 1 - _HALF_PACE_MPS / (_length(leg_mps) + _HALF_PACE_MPS)
                 # Beyond its end, a track keeps its last velocity.
                 went = (there + leg_mps * short_s - start) * turn * (1 / knot_s)
-                futures[0, i, j, k], futures[1, i, j, k] = went.real, went.imag
-                futures[2, i, j, k] = pace
-            leaves[i] |= _length(rows[items[walked]].place - start) > _LEAVES_M
+                futures[0, case, slot, k], futures[1, case, slot, k] = went.real, went.imag
+                futures[2, case, slot, k] = pace
+            leaves[case] |= _length(rows[items[walked]].place - start) > _LEAVES_M
             seen.present, seen.covered = 1, 1 - short_s / KNOTS_S[-1]
             for k, knot in enumerate(_SHOWN):
-                went = complex(futures[0, i, j, knot], futures[1, i, j, knot])
+                went = complex(futures[0, case, slot, knot], futures[1, case, slot, knot])
                 went *= 2 / (1 + _length(went))
                 seen.went[k, 0], seen.went[k, 1] = went.real, went.imag
             offset = (start - queries.place[i]) * turn * (1 / 60)

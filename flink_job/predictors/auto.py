@@ -1,14 +1,14 @@
 """`auto`: a network blends what objects did here before with the object's own motion."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
 
 from flink_job.arrays import id_digests
-from flink_job.kernels import F32, I64, U8, U64, Bools, kernel
+from flink_job.kernels import F32, I32, I64, U8, U64, Bools, kernel
 from flink_job.memory.index import Samples
-from flink_job.memory.search import may_have_analogues
+from flink_job.memory.search import ANALOGUES, may_have_analogues
 from flink_job.memory.store import Memory, Piece
 from flink_job.memory.tiles import Visitors
 from flink_job.predictors.analogues import (
@@ -16,6 +16,7 @@ from flink_job.predictors.analogues import (
     KNOTS,
     KNOTS_S,
     Evidence,
+    Findings,
     bearings_of,
     columns,
     evidence_for,
@@ -50,7 +51,10 @@ from flink_job.predictors.states import track_states
 from flink_job.settings import Settings
 
 NETWORK_FILE = "general/network.onnx"
-_CHUNK = 256  # cases whose evidence stays in the CPU's cache
+_CHUNK, _BATCH = 8192, 512  # cases that are searched for at once, and asked about at once
+# The network's cost grows with its room for analogues. This is the room for each number of them.
+_WIDTHS = np.array([1, 1, 2, 4, 4, *[8] * 4, *[14] * 6, *[ANALOGUES] * (ANALOGUES - 14)])
+_FEW = 150  # so few cases are not worth sorting by that
 _LIKENESS, _CLOSE = columns(ANALOGUE_FEATURES, "likeness").start, 0.5
 _DAY_MS = 86_400_000
 _KNOTS_S = np.tile(np.array(KNOTS_S, np.float32), (_CHUNK, 1))
@@ -72,7 +76,7 @@ class Auto(Learner):
         seeds = {}
         if settings.model:
             seeds = seeds_of(Paths.load(Bundle.open(settings.model).folder / FILES["auto"]))
-        return Auto(settings, Network(bundled(NETWORK_FILE)), seeds, Memory(settings))
+        return Auto(settings, Network(bundled(NETWORK_FILE), _BATCH), seeds, Memory(settings))
 
     def for_region(self, region: int, stored: Iterable[tuple] = ()) -> "Auto":
         stored = list(stored)
@@ -124,10 +128,11 @@ class Auto(Learner):
         checked = chosen_to_check(owners, time_ms, motion, fresh)
         noted_m = np.empty((len(checked), 4, KNOTS, 2), np.float32)
         moves_m, chances = (np.empty((*ahead_s.shape, size), np.float32) for size in (2, 3))
+        is_few = len(ids) <= _FEW
         for start in range(0, len(ids), _CHUNK):
             some = slice(start, start + _CHUNK)
             ways_m, odds = self._ways(
-                cases.take(some), owners[some], velocity_mps[some], motion[some], shares
+                cases.take(some), owners[some], velocity_mps[some], motion[some], shares, is_few
             )
             _between_knots(ways_m, odds, ahead_s[some], moves_m[some], chances[some])
             here = checked // _CHUNK == start // _CHUNK
@@ -139,7 +144,7 @@ class Auto(Learner):
         return Prediction.single(moves_m, ~known, chances)
 
     def _ways(
-        self, cases: Cases, owners: U64, velocity_mps: F32, motion: U8, shares: F32
+        self, cases: Cases, owners: U64, velocity_mps: F32, motion: U8, shares: F32, is_few: bool
     ) -> tuple[F32, F32]:
         """Moves as `Checks` takes them, and the network's [case, knot, `_GOING` to `_UNIT`].
 
@@ -158,17 +163,28 @@ class Auto(Learner):
         )
         if len(rows) < len(owners):
             bearings, states, legs = bearings.take(rows), states.take(rows), legs[rows]
-        evidence, asked = evidence_for(index, bearings, states, legs)
-        if asked.any():
+        findings = Findings.of(index, bearings, states, legs)
+        turn_mps = bearings.heading * bearings.queries.unit_mps
+        for width, some in _batches(findings.matches.rows, is_few):
+            evidence, asked = evidence_for(index, findings, some, width)
             if not asked.all():
-                evidence = Evidence._make(each[asked] for each in evidence)
-            answers = self._network(**evidence._asdict())
-            turn_mps = (bearings.heading * bearings.queries.unit_mps)[asked]
-            unguided = evidence.features[..., _LIKENESS].max(axis=1) < _CLOSE
-            rows = rows[asked]
-            motion[rows[unguided & (motion[rows] == UNDER_WAY)]] = UNGUIDED
-            _mix_in(answers, turn_mps, rows, motion, shares, ways_m, odds)
+                evidence, some = Evidence._make(each[asked] for each in evidence), some[asked]
+            if len(some):
+                answers = self._network(**evidence._asdict())
+                likeness = evidence.features[..., _LIKENESS].max(axis=1)
+                _mix_in(answers, likeness, turn_mps[some], rows[some], motion, shares, ways_m, odds)
         return ways_m, odds
+
+
+def _batches(analogues: I32, is_few: bool) -> Iterator[tuple[int, I64]]:
+    """Cases with their room. That may affect rounding, so it never depends on their order."""
+    widths = _WIDTHS[(analogues >= 0).sum(axis=1)]
+    if is_few:
+        yield int(widths.max(initial=1)), np.arange(len(widths))
+        return
+    for width in np.flatnonzero(np.bincount(widths)).tolist():
+        cases, size = np.flatnonzero(widths == width), _BATCH if width < 8 else _BATCH // 4
+        yield from ((width, cases[start : start + size]) for start in range(0, len(cases), size))
 
 
 @kernel
@@ -190,6 +206,7 @@ def _plain_ways(kinematic_m: F32, velocity_mps: F32, resting: Bools) -> tuple[F3
 @kernel
 def _mix_in(
     answers: F32,
+    likeness: F32,
     turn_mps: NDArray[np.complex128],
     rows: I64,
     motion: U8,
@@ -199,6 +216,8 @@ def _mix_in(
 ) -> None:
     for asked, i in enumerate(rows):
         unit_mps = abs(turn_mps[asked])
+        if likeness[asked] < _CLOSE and motion[i] == UNDER_WAY:
+            motion[i] = UNGUIDED
         for k, knot_s in enumerate(KNOTS_S):
             move = complex(answers[asked, k, 0], answers[asked, k, 1]) * turn_mps[asked] * knot_s
             ways_m[i, NETWORK, k, 0], ways_m[i, NETWORK, k, 1] = move.real, move.imag

@@ -19,7 +19,8 @@ _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 class Network:
     """A network whose inputs and one output have a row per case."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, batch: int = 32) -> None:
+        """A `batch` of cases should fit in the CPU's cache."""
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # the job's parallelism decides how many cores work
         options.log_severity_level = 4
@@ -28,7 +29,7 @@ class Network:
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise UserError(f"cannot load {path}: {error}; train the model again") from None
         self.device = "CUDA" if _CUDA in self._session.get_providers() else "CPU"
-        self._batch = 8192 if self.device == "CUDA" else 32  # 32 cases stay in the CPU's cache
+        self._batch = 8192 if self.device == "CUDA" else batch
 
     def __call__(self, **inputs: F32) -> F32:
         count = len(next(iter(inputs.values())))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from flink_job.arrays import id_digests
 from flink_job.memory.store import Memory
 from flink_job.memory.tiles import Visitors, tiles_of
-from flink_job.predictors.analogues import KNOTS_S, Evidence, bearings_of, evidence_for
+from flink_job.predictors.analogues import KNOTS_S, Evidence, Findings, bearings_of, evidence_for
 from flink_job.predictors.base import Cases, recent_legs
 from flink_job.predictors.states import track_states
 from flink_job.settings import Settings
@@ -81,7 +81,8 @@ def _streamed(
         states, rows = states.take(chosen), rows[chosen]
         bearings = bearings_of(owners[chosen], states, resting[chosen])
         legs = recent_legs(points, last[chosen], 2)
-        evidence, asked = evidence_for(memory.index, bearings, states, legs)
+        findings = Findings.of(memory.index, bearings, states, legs)
+        evidence, asked = evidence_for(memory.index, findings, np.arange(len(rows)))
         unit_mps = bearings.queries.unit_mps
         moves_m = true_moves(history.points, rows, ends[rows], np.tile(knots_s, (len(rows), 1)))
         turn = (bearings.heading.conj() / unit_mps)[:, None] / knots_s

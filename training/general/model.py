@@ -113,7 +113,19 @@ class General(nn.Module):
         return torch.stack(answers, -1), (self.share(each) + (present - 1.0) * 30.0).squeeze(-1)
 
 
+class _Answers(nn.Module):
+    def __init__(self, model: General) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(
+        self, own: Tensor, features: Tensor, along: Tensor, across: Tensor, pace: Tensor
+    ) -> Tensor:
+        return self.model(own, features, along, across, pace)[0]
+
+
 def export(model: General, path: Path) -> None:
-    own, features = ("cases", _OWN), ("cases", ANALOGUES, _EACH)
-    future = ("cases", ANALOGUES, KNOTS)
-    save_onnx(model, path, own=own, features=features, along=future, across=future, pace=future)
+    """A missing analogue counts for nothing, so a case needs room only for those that it has."""
+    own, features = ("cases", _OWN), ("cases", "analogues", _EACH)
+    future, answers = ("cases", "analogues", KNOTS), _Answers(model)
+    save_onnx(answers, path, own=own, features=features, along=future, across=future, pace=future)
