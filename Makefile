@@ -50,7 +50,7 @@ harbour: .venv/.dev out/harbour_week.csv.gz
 
 # Trains the general network of auto. On two cores it takes about half an hour and 9 GB.
 general: .venv/.dev $(TRACKS)
-	$(BIN)/python -m flink_job.training.general $(TRACKS) models/general/network.onnx
+	$(BIN)/python -m flink_job.training.general $(TRACKS) models
 
 out/harbour_week.csv.gz: $(TRACKS)
 	$(BIN)/python -m flink_job.training.harbour_data $< $@ flink_job/sample/harbour.csv.gz

@@ -1,6 +1,7 @@
 """`auto`: a network blends what objects did here before with the object's own motion."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,10 +51,10 @@ from flink_job.predictors.seed import seeds_of
 from flink_job.predictors.states import track_states
 from flink_job.settings import Settings
 
-NETWORK_FILE = "general/network.onnx"
+NETWORK_FILE, ALONE_FILE = "general/network.onnx", "general/alone.onnx"
 _CHUNK, _BATCH = 8192, 512  # cases that are searched for at once, and asked about at once
 # The network's cost grows with its room for analogues. This is the room for each number of them.
-_WIDTHS = np.array([1, 1, 2, 4, 4, *[8] * 4, *[14] * 6, *[ANALOGUES] * (ANALOGUES - 14)])
+_WIDTHS = np.array([0, 1, 2, 4, 4, *[8] * 4, *[14] * 6, *[ANALOGUES] * (ANALOGUES - 14)])
 _FEW = 150  # so few cases are not worth sorting by that
 _LIKENESS, _CLOSE = columns(ANALOGUE_FEATURES, "likeness").start, 0.5
 _DAY_MS = 86_400_000
@@ -63,26 +64,36 @@ _GOING, _MISS, _UNIT = range(3)  # log odds of being under way; log of the miss 
 _STEADY_MISS = -3.0  # the log of its likely error, as a share of the way
 
 
+class Networks(NamedTuple):
+    guided: Network
+    alone: Network  # the same weights, less all that looks at analogues
+
+    def answers(self, evidence: Evidence) -> F32:
+        has_room = evidence.features.shape[1]
+        return self.guided(**evidence._asdict()) if has_room else self.alone(own=evidence.own)
+
+
 class Auto(Learner):
     def __init__(
-        self, settings: Settings, network: Network, seeds: Mapping[int, Samples], memory: Memory
+        self, settings: Settings, networks: Networks, seeds: Mapping[int, Samples], memory: Memory
     ) -> None:
-        self._settings, self._network, self._seeds = settings, network, seeds
+        self._settings, self._networks, self._seeds = settings, networks, seeds
         self._memory, self._checks, self._checks_changed = memory, Checks.none(), False
-        self.description = f"auto on {network.device}"
+        self.description = f"auto on {networks.guided.device}"
 
     @staticmethod
     def load(settings: Settings) -> "Auto":
         seeds = {}
         if settings.model:
             seeds = seeds_of(Paths.load(Bundle.open(settings.model).folder / FILES["auto"]))
-        return Auto(settings, Network(bundled(NETWORK_FILE), _BATCH), seeds, Memory(settings))
+        networks = Networks(*(Network(bundled(x), _BATCH) for x in (NETWORK_FILE, ALONE_FILE)))
+        return Auto(settings, networks, seeds, Memory(settings))
 
     def for_region(self, region: int, stored: Iterable[tuple] = ()) -> "Auto":
         stored = list(stored)
         pieces = (each for each in stored if isinstance(each, Piece))
         memory = Memory(self._settings, self._seeds.get(region), pieces)
-        other = Auto(self._settings, self._network, self._seeds, memory)
+        other = Auto(self._settings, self._networks, self._seeds, memory)
         other._checks = next((each for each in stored if isinstance(each, Checks)), other._checks)
         return other
 
@@ -170,8 +181,8 @@ class Auto(Learner):
             if not asked.all():
                 evidence, some = Evidence._make(each[asked] for each in evidence), some[asked]
             if len(some):
-                answers = self._network(**evidence._asdict())
-                likeness = evidence.features[..., _LIKENESS].max(axis=1)
+                answers = self._networks.answers(evidence)
+                likeness = evidence.features[..., _LIKENESS].max(axis=1, initial=0)
                 _mix_in(answers, likeness, turn_mps[some], rows[some], motion, shares, ways_m, odds)
         return ways_m, odds
 
@@ -180,7 +191,7 @@ def _batches(analogues: I32, is_few: bool) -> Iterator[tuple[int, I64]]:
     """Cases with their room. That may affect rounding, so it never depends on their order."""
     widths = _WIDTHS[(analogues >= 0).sum(axis=1)]
     if is_few:
-        yield int(widths.max(initial=1)), np.arange(len(widths))
+        yield int(widths.max(initial=0)), np.arange(len(widths))
         return
     for width in np.flatnonzero(np.bincount(widths)).tolist():
         cases, size = np.flatnonzero(widths == width), _BATCH if width < 8 else _BATCH // 4

@@ -42,7 +42,8 @@ def test_zones_apply_to_events_as_to_alerts(tmp_path, flag, north_m, zones):
     path = drawn(tmp_path / "zones.geojson", (square(3000, north_m), {"NAME": "Roads"}))
     result = outputs(rendezvous(), settings({"profile": "encounters", flag: path}))
     assert [event["zone"] for event in result["events"]] == zones
-    assert len(result["alerts"]) == 2 * len(zones)
+    statuses = [line["status"] for line in result["alerts"] if line["status"] != "updated"]
+    assert statuses == ["raised", "confirmed"] * len(zones)
 
 
 def test_the_smallest_zone_names_a_place(tmp_path):

@@ -1,10 +1,12 @@
 """The network: it weighs an object's analogues against its own recent motion."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import linear
 
 from flink_job.memory.search import ANALOGUES
 from flink_job.predictors.analogues import (
@@ -14,10 +16,12 @@ from flink_job.predictors.analogues import (
     OWN_FEATURES,
     columns,
 )
+from flink_job.predictors.auto import ALONE_FILE, NETWORK_FILE
 
 from ..export import save_onnx
 
 _OWN, _EACH = OWN_FEATURES.itemsize // 4, ANALOGUE_FEATURES.itemsize // 4
+_LEAST_WEIGHT = 1e-6
 
 
 def _silent(inputs: int, outputs: int) -> nn.Linear:
@@ -29,6 +33,11 @@ def _silent(inputs: int, outputs: int) -> nn.Linear:
 
 def _bounded(values: Tensor) -> Tensor:
     return (values * 0.5).tanh() * 2.0
+
+
+def _velocity(own: Tensor) -> tuple[Tensor, Tensor]:
+    first = columns(OWN_FEATURES, "velocity").start
+    return own[:, first : first + 1], own[:, first + 1 : first + 2]
 
 
 class General(nn.Module):
@@ -83,7 +92,7 @@ class General(nn.Module):
         beyond = (self.knot_share - covered).relu()
         weight = (self.trust(each) * 2.0 - beyond * 10.0 - 3.0).sigmoid() * present
         # Where analogues disagree, the mean lies between their routes. Move it towards the median.
-        total = weight.sum(1) + 1e-6
+        total = weight.sum(1) + _LEAST_WEIGHT
         dx = along - ((weight * along).sum(1) / total).unsqueeze(1)
         dy = across - ((weight * across).sum(1) / total).unsqueeze(1)
         apart = (dx * dx + dy * dy + 0.003).sqrt()
@@ -97,20 +106,36 @@ class General(nn.Module):
         # A typical path never quite stops, as ferries do: their calls are foreseen apart from it.
         heed = self.heed(each).sigmoid() * present
         pace = (heed * (pace - 0.5)).sum(1) / (heed.sum(1) + 0.05)
-        support = total / (total + 0.3)
+        support = weight.sum(1) / (total + 0.3)
         found = (whole, trusted, spread, support, pace * 2.0, _bounded(along), _bounded(across))
         last = self.last(torch.cat(found, -1))
-        # What is not taken from the analogues is dead reckoning, and both get a correction.
-        gate = (self.gate(last) + 1.0).sigmoid() * total / (total + 0.002)
-        velocity = columns(OWN_FEATURES, "velocity").start
-        ahead, aside = own[:, velocity : velocity + 1], own[:, velocity + 1 : velocity + 2]
+        # What is not taken from the analogues is dead reckoning.
+        gate, (ahead, aside) = self._gate(last, total), _velocity(own)
+        blend = ((along - ahead) * gate + ahead, (across - aside) * gate + aside, pace * 5.0)
+        shares = (self.share(each) + (present - 1.0) * 30.0).squeeze(-1)
+        return self._corrected(last, *blend), shares
+
+    def alone(self, own: Tensor) -> Tensor:
+        """The answer of `forward` without any analogue, for half the work."""
+        whole = self.own(own)
+        wide, first = whole.shape[-1], self.last[0]
+        whole = whole + linear(whole, self.all.weight[:, :wide], self.all.bias).relu()
+        last = self.last[1:](linear(whole, first.weight[:, :wide], first.bias))
+        ahead, aside = _velocity(own)
+        gate = self._gate(last, whole.new_full((), _LEAST_WEIGHT))
+        return self._corrected(last, ahead - ahead * gate, aside - aside * gate, 0.0)
+
+    def _gate(self, last: Tensor, total: Tensor) -> Tensor:
+        return (self.gate(last) + 1.0).sigmoid() * total / (total + 0.002)
+
+    def _corrected(self, last: Tensor, along: Tensor, across: Tensor, going: Any) -> Tensor:
         answers = (
-            (along - ahead) * gate + ahead + self.along(last) * 0.3,
-            (across - aside) * gate + aside + self.across(last) * 0.3,
-            pace * 5.0 + self.going(last),
+            along + self.along(last) * 0.3,
+            across + self.across(last) * 0.3,
+            going + self.going(last),
             self.miss(last) - 1.5,
         )
-        return torch.stack(answers, -1), (self.share(each) + (present - 1.0) * 30.0).squeeze(-1)
+        return torch.stack(answers, -1)
 
 
 class _Answers(nn.Module):
@@ -124,8 +149,15 @@ class _Answers(nn.Module):
         return self.model(own, features, along, across, pace)[0]
 
 
-def export(model: General, path: Path) -> None:
+class _Alone(_Answers):
+    def forward(self, own: Tensor) -> Tensor:  # type: ignore[override]
+        return self.model.alone(own)
+
+
+def export(model: General, folder: Path) -> None:
     """A missing analogue counts for nothing, so a case needs room only for those that it has."""
     own, features = ("cases", _OWN), ("cases", "analogues", _EACH)
-    future, answers = ("cases", "analogues", KNOTS), _Answers(model)
-    save_onnx(answers, path, own=own, features=features, along=future, across=future, pace=future)
+    future, path = ("cases", "analogues", KNOTS), folder / NETWORK_FILE
+    shapes = {"features": features, "along": future, "across": future, "pace": future}
+    save_onnx(_Answers(model), path, own=own, **shapes)
+    save_onnx(_Alone(model), folder / ALONE_FILE, own=own)
