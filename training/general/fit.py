@@ -42,60 +42,23 @@ def loss_of(model: General, tensors: Sequence[Tensor], rows: Tensor, discount: T
     return loss - _SHARES * (shares.log_softmax(-1) + fits).logsumexp(-1).mean()
 
 
-def trainer(model: General, tensors: Sequence[Tensor], batch: int) -> Callable[[float], Tensor]:
-    """Each call takes a step at this learning rate, and returns the recent loss."""
+def fit(model: General, tensors: Sequence[Tensor], steps: int, say: Callable[[str], None]) -> None:
     device = tensors[0].device
-    on_gpu, knots_s = device.type == "cuda", torch.tensor(KNOTS_S, device=device)
+    knots_s = torch.tensor(KNOTS_S, device=device)
     # Errors are velocities: the first knots count less for their noise, the last for their rarity.
     discount = knots_s / (knots_s + 90) * (1200 / knots_s).clamp(max=1)
-    rate, mean_loss = torch.zeros((), device=device), torch.zeros((), device=device)
-    rows = torch.zeros(batch, dtype=torch.long, device=device)
     optimiser = torch.optim.AdamW(
-        model.parameters(), rate, (0.9, 0.98), weight_decay=0.03, fused=True, capturable=on_gpu
+        model.parameters(), _RATE, (0.9, 0.98), weight_decay=0.03, fused=True
     )
-
-    def descend() -> None:
+    mean_loss = torch.zeros((), device=device)
+    for done in range(1, steps + 1):
+        optimiser.param_groups[0]["lr"] = _RATE * min(done / (0.03 * steps), 1 - (done - 1) / steps)
+        rows = torch.randint(len(tensors[0]), (_BATCH,), device=device)
         optimiser.zero_grad()
         loss = loss_of(model, tensors, rows, discount)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 0.3, foreach=True)
         optimiser.step()
         mean_loss.lerp_(loss.detach(), 0.01)
-
-    run = _recorded(descend) if on_gpu else descend
-
-    def step(learning_rate: float) -> Tensor:
-        rate.fill_(learning_rate)
-        rows.random_(len(tensors[0]))
-        run()
-        return mean_loss
-
-    return step
-
-
-def _recorded(work: Callable[[], None]) -> Callable[[], None]:
-    """The network is so small that a GPU would mostly wait for Python."""
-    stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
-    torch.cuda.synchronize()
-    with torch.cuda.stream(stream):
-        for _ in range(3):
-            work()
-    with torch.cuda.graph(graph, stream=stream):
-        work()
-
-    def replay(_: object = work) -> None:  # the graph does not keep the tensors of `work` alive
-        graph.replay()
-
-    return replay
-
-
-def rate_at(done: int, steps: int) -> float:
-    return _RATE * min(done / (0.03 * steps), 1 - (done - 1) / steps)
-
-
-def fit(model: General, tensors: Sequence[Tensor], steps: int, say: Callable[[str], None]) -> None:
-    step = trainer(model, tensors, _BATCH)
-    for done in range(1, steps + 1):
-        mean_loss = step(rate_at(done, steps))
         if done % -(-steps // 10) == 0:
             say(f"step {done:,} of {steps:,}: loss {mean_loss.item():.4f}")
