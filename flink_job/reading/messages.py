@@ -1,6 +1,7 @@
 """From Kafka's messages to reports, a batch at a time, as if they were the lines of a file."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -19,7 +20,8 @@ from flink_job.reading.text import MAX_LINE_BYTES
 from flink_job.settings import Settings
 from flink_job.tracks.reports import Reason, Rejects, Reports
 
-# A packet is a key prefix, these numbers in this many digits, and the message.
+# A packet is a key prefix, these numbers in this many digits, and the message. The first digit of
+# each only pads it.
 _HEADER = {"`partition`": 7, "`offset`": 18, "GREATEST(EXTRACT(EPOCH FROM `timestamp`), 0)": 12}
 HEADER_BYTES = sum(_HEADER.values())
 _BATCH_BYTES = 16 << 20
@@ -36,8 +38,9 @@ class Messages(NamedTuple):
 
 def packet_sql(key_prefix: str) -> str:
     """Flink SQL for a message's packet. It is valid UTF-8, and a tombstone is an empty message."""
-    numbers = (f"LPAD(CAST({sql} AS STRING), {digits}, '0')" for sql, digits in _HEADER.items())
-    text = f"COALESCE(SUBSTRING(DECODE(message, 'UTF-8'), 1, {MAX_LINE_BYTES + 1}), '')"
+    # LPAD and SUBSTRING, which count characters, would double the cost of the source.
+    numbers = (f"CAST({sql} + {10 ** (digits - 1)} AS STRING)" for sql, digits in _HEADER.items())
+    text = f"COALESCE(DECODE(CAST(message AS VARBINARY({MAX_LINE_BYTES + 1})), 'UTF-8'), '')"
     return f"CAST(CONCAT({key_prefix}, {', '.join(numbers)}, {text}) AS BYTES)"
 
 
@@ -49,6 +52,17 @@ def check_messages(name: str, first: Sequence[bytes], settings: Settings) -> Non
             check_opening(name, read_records([pa.array(texts)], settings, "JSON"), settings)
         except UnknownLayout as problem:
             raise UserError(f"{name} {problem}") from None
+
+
+def objects_in(first: Sequence[bytes], settings: Settings) -> int:
+    """How many report in these messages."""
+    header = b"0" * HEADER_BYTES
+    texts = [
+        header + each[: MAX_LINE_BYTES + 1].decode(errors="replace").encode() for each in first
+    ]
+    with closing(MessageReader(settings)) as reader:
+        runs = list(reader.read(texts)) if texts else []
+    return len({each for run in runs for each in run.reports.id.tolist()})
 
 
 class MessageReader:
@@ -71,7 +85,7 @@ class MessageReader:
 
     def _read(self, packets: pa.Array, cuts: Mapping[int, int]) -> Iterator[Messages]:
         partition, offset, sent_s = (
-            pc.binary_slice(packets, start, end).cast(pa.string()).cast(pa.int64()).to_numpy()
+            pc.binary_slice(packets, start + 1, end).cast(pa.string()).cast(pa.int64()).to_numpy()
             for start, end in pairwise(self._edges)
         )
         texts = pc.binary_slice(packets, self._edges[-1], 1 << 30).cast(pa.string())
@@ -81,6 +95,6 @@ class MessageReader:
         for number in np.unique(partition).tolist():
             early = offset < cuts.get(number, 0)
             for own in filter(np.any, (partition == number) & np.stack((early, ~early))):
-                usable = reports.take(np.flatnonzero(own & (reason == 0)))
+                usable = reports.where(own & (reason == 0))
                 rejects = reports.rejected(reason * own)
                 yield Messages(number, int(offset[own].max()) + 1, usable, rejects)

@@ -27,7 +27,8 @@ SPLIT_LINES = "CROSS JOIN UNNEST(SPLIT(DECODE(`lines`, 'UTF-8'), CHR(10))) AS sp
 SINK = "kafka-sink"  # its uid
 
 _BATCH_MS = 300
-_BATCH_MESSAGES = 5000  # a checkpoint waits for the steps of the batches ahead of it
+# Each batch is slow to plan, but a checkpoint waits for the steps of the batches ahead of it.
+_BATCH_MESSAGES, _MESSAGES_PER_OBJECT = (5000, 50_000), 10
 _DECODERS = 4  # a partition keeps to one, so that its messages stay in order
 _FACTORY = "org.apache.flink.streaming.connectors.kafka.table.KafkaDynamicTableFactory"
 _CLASS = re.compile(r"(?:^|(?<=,)) *(?=org\.apache\.kafka\.)")
@@ -45,9 +46,9 @@ class Connector:
         self._tables.get_config().set("table.local-time-zone", "UTC")
 
     def source(
-        self, address: Address, topic: InputTopic, cuts: Mapping[int, int]
+        self, address: Address, topic: InputTopic, cuts: Mapping[int, int], objects: int
     ) -> tuple[DataStream, DataStream]:
-        """As `clocked_packets`."""
+        """As `clocked_packets`, for a topic that is known to have at least so many objects."""
         settings = self._settings
         starts = (f"partition:{number},offset:{at}" for number, at in enumerate(topic.starts))
         self._create(
@@ -66,7 +67,7 @@ class Connector:
             },
         )
         messages = self._tables.from_path("messages")
-        most = None if settings.bounded else _BATCH_MESSAGES
+        most = None if settings.bounded else _batch_messages(objects)
         packets, unused = clocked_packets(self._tables, messages, topic, settings, cuts, most)
         pairs = unused.process(Timeless(), Types.TUPLE([records.chunk_type(), Types.LONG()]))
         return packets, jvm.with_ascending_times(pairs.name("timeless").set_parallelism(1))
@@ -117,6 +118,11 @@ class Connector:
         self._tables.execute_sql(f"CREATE TEMPORARY TABLE {table} WITH ({pairs})")
 
 
+def _batch_messages(objects: int) -> int:
+    least, most = _BATCH_MESSAGES
+    return min(max(_MESSAGES_PER_OBJECT * objects, least), most)
+
+
 def clocked_packets(
     tables: StreamTableEnvironment,
     messages: Table,
@@ -129,8 +135,9 @@ def clocked_packets(
 
     A batch has at `most` so many messages, and ends where `cuts` has an offset for its partition.
     """
-    prefixes = _quoted(b"".join(map(records.key_prefix, jvm.spread_keys(_DECODERS))).decode())
-    prefix = f"SUBSTRING({prefixes}, 2 * MOD(`partition`, {_DECODERS}) + 1, 2)"
+    prefixes = (_quoted(records.key_prefix(key).decode()) for key in jvm.spread_keys(_DECODERS))
+    cases = " ".join(f"WHEN {k} THEN {prefix}" for k, prefix in enumerate(prefixes))
+    prefix = f"CASE MOD(`partition`, {_DECODERS}) {cases} END"
     table = tables.sql_query(f"SELECT {packet_sql(prefix)} FROM {messages}")
     batches = jvm.timed_batches(jvm.table_bytes(tables, table), _BATCH_MS, most, "message-batches")
     is_table = not topic.client_options

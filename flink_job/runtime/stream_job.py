@@ -20,7 +20,7 @@ from flink_job.kafka.topics import empty_outputs, input_topic, output_topics
 from flink_job.operators import jvm
 from flink_job.operators.publish import Destination
 from flink_job.predictors import load_predictor
-from flink_job.reading.messages import MessageReader, check_messages
+from flink_job.reading.messages import MessageReader, check_messages, objects_in
 from flink_job.reading.reader import OPENING_ROWS
 from flink_job.runtime import resuming
 from flink_job.runtime.connector import Connector
@@ -113,7 +113,9 @@ class StreamJob:
         settings, mark = with_shipped_model(self.settings), self._held.mark
         connector = Connector(environment, settings, self.out)
         cuts = mark.input_offsets() if mark else {}
-        packets, unused = connector.source(self.source, self._input, cuts)
+        self._opening = first_messages(self._input, OPENING_ROWS)
+        objects = objects_in(self._opening, settings)
+        packets, unused = connector.source(self.source, self._input, cuts, objects)
         destination = Destination(
             self.out, self._outputs, self._held, self._series, self._holder, self._client
         )
@@ -135,9 +137,7 @@ class StreamJob:
                 savepoint = resuming.restorable(savepoint, metadata, self.out, self.settings)
             jvm.configure(environment, RESTORE_KEYS[0], savepoint)
         elif checked:
-            check_messages(
-                str(self.source), first_messages(self._input, OPENING_ROWS), self.settings
-            )
+            check_messages(str(self.source), self._opening, self.settings)
         self.lease.check()
         if self._overwrite:
             empty_outputs(self.out, self.settings)

@@ -57,8 +57,8 @@ class Partition(NamedTuple):
     def release(self, until_ms: int) -> tuple["Partition", Reports]:
         """Give up the held reports up to this time."""
         due = self.held.time_ms <= until_ms
-        kept = self._replace(held=_chosen(self.held, ~due), followers=self.followers[~due])
-        return kept, _chosen(self.held, due)
+        kept = self._replace(held=self.held.where(~due), followers=self.followers[~due])
+        return kept, self.held.where(due)
 
 
 def last_closed(progress_ms: I64 | int, settings: Settings) -> I64:
@@ -113,14 +113,10 @@ def admit(
         last_object=int(objects[-1]),
         other_ms=other_ms,
         recent_ms=times_ms[-RECENT:],
-        held=_chosen(reports, held),
+        held=reports.where(held),
         followers=followers[held],
     )
-    return partition, _chosen(reports, ~late & ~far), reports.rejected(reason)
-
-
-def _chosen(reports: Reports, which: Bools) -> Reports:
-    return reports if which.all() else reports.take(np.flatnonzero(which))
+    return partition, reports.where(~late & ~far), reports.rejected(reason)
 
 
 @kernel

@@ -107,6 +107,9 @@ class Reports(NamedTuple):
             self.is_static[rows] if len(self.is_static) else self.is_static,
         )
 
+    def where(self, wanted: Bools) -> "Reports":
+        return self if wanted.all() else self.take(np.flatnonzero(wanted))
+
     def errors_m(self) -> F32:
         """One for each report."""
         return self.error_m if len(self.error_m) else np.zeros(len(self.id), np.float32)
@@ -120,7 +123,9 @@ class Reports(NamedTuple):
         """The reports of each key, keys ascending."""
         if not len(keys):
             return []
-        order = sorting_order(keys - keys.min())
+        if (least := keys.min()) == keys.max():
+            return [(int(least), self._replace(id=narrowed(self.id)))]
+        order = sorting_order(keys - least)
         groups = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
         return [(int(keys[rows[0]]), self.take(rows)) for rows in groups]
 
@@ -152,9 +157,9 @@ def _take_texts(offsets: I64, data: U8, rows: I64) -> tuple[I64, U8]:
         new_offsets[i + 1] = new_offsets[i] + offsets[row + 1] - offsets[row]
     new_data = np.empty(new_offsets[-1], np.uint8)
     for i, row in enumerate(rows):
-        source, target = data[offsets[row] : offsets[row + 1]], new_data[new_offsets[i] :]
-        for k in range(len(source)):
-            target[k] = source[k]
+        source, target = np.uint64(offsets[row]), np.uint64(new_offsets[i])
+        for k in range(np.uint64(offsets[row + 1] - offsets[row])):
+            new_data[target + k] = data[source + k]
     return new_offsets, new_data
 
 
