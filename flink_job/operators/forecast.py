@@ -14,6 +14,7 @@ from flink_job.stages.forecast import forecast, gathered
 from flink_job.stages.observe import ObservedScene
 from flink_job.stages.predict import Predicted
 from flink_job.state import formats
+from flink_job.turns import in_turn
 
 
 class IssueForecast(ProcessFunction):
@@ -24,6 +25,9 @@ class IssueForecast(ProcessFunction):
         self._groups = groups_tag()
 
     def process_element(self, value: list, context: Any) -> Iterator[Any]:
+        return iter(in_turn(self._issue(value, context), value))
+
+    def _issue(self, value: list, context: Any) -> Iterator[Any]:
         parts = [formats.decode(payload_of(packet)) for packet in value]
         scenes = [part.scene for part in parts if isinstance(part, ObservedScene)]
         parts = [part for part in parts if isinstance(part, Predicted)]

@@ -9,6 +9,7 @@ from pyflink.datastream.state import MapStateDescriptor
 
 from flink_job.operators.jvm import bytes_map_state, bytes_state
 from flink_job.settings import Settings
+from flink_job.turns import in_turn
 
 
 class Parts:
@@ -78,4 +79,5 @@ class SteppingFunction(KeyedProcessFunction):
             context.timer_service().register_event_time_timer(step_ms)
 
     def on_timer(self, timestamp: int, context: Any) -> Iterator[Any]:
-        return self.step(timestamp, self._waiting.take(timestamp), context)
+        parts = self._waiting.take(timestamp)
+        return iter(in_turn(self.step(timestamp, parts, context), parts))

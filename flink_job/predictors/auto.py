@@ -50,6 +50,7 @@ from flink_job.predictors.paths import Paths
 from flink_job.predictors.seed import seeds_of
 from flink_job.predictors.states import track_states
 from flink_job.settings import Settings
+from flink_job.turns import out_of_turn
 
 NETWORK_FILE, ALONE_FILE = "general/network.onnx", "general/alone.onnx"
 _CHUNK, _BATCH = 8192, 512  # cases that are searched for at once, and asked about at once
@@ -174,16 +175,19 @@ class Auto(Learner):
         )
         if len(rows) < len(owners):
             bearings, states, legs = bearings.take(rows), states.take(rows), legs[rows]
-        findings = Findings.of(index, bearings, states, legs)
-        turn_mps = bearings.heading * bearings.queries.unit_mps
-        for width, some in _batches(findings.matches.rows, is_few):
-            evidence, asked = evidence_for(index, findings, some, width)
-            if not asked.all():
-                evidence, some = Evidence._make(each[asked] for each in evidence), some[asked]
-            if len(some):
-                answers = self._networks.answers(evidence)
-                likeness = evidence.features[..., _LIKENESS].max(axis=1, initial=0)
-                _mix_in(answers, likeness, turn_mps[some], rows[some], motion, shares, ways_m, odds)
+        with out_of_turn():
+            findings = Findings.of(index, bearings, states, legs)
+            turn_mps = bearings.heading * bearings.queries.unit_mps
+            for width, some in _batches(findings.matches.rows, is_few):
+                evidence, asked = evidence_for(index, findings, some, width)
+                if not asked.all():
+                    evidence, some = Evidence._make(each[asked] for each in evidence), some[asked]
+                if len(some):
+                    answers = self._networks.answers(evidence)
+                    likeness = evidence.features[..., _LIKENESS].max(axis=1, initial=0)
+                    _mix_in(
+                        answers, likeness, turn_mps[some], rows[some], motion, shares, ways_m, odds
+                    )
         return ways_m, odds
 
 
