@@ -5,14 +5,15 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.detection import detection
-from benchmarks.interfaces import api, backfill, commands, training
-from benchmarks.jobs import crowds, dense, growth, ingest, million, serial, unsorted, week, wide
+from benchmarks.goal import dense, goal, messages, moving, week
+from benchmarks.interfaces import backfill, commands, training
+from benchmarks.jobs import crowds, growth, ingest, unsorted
 from flink_job.runtime.warm_up import warm_up
 from flink_job.settings import Settings
 
 SUITES = (
-    *(detection, dense, wide, million, growth, ingest, unsorted, crowds, week, serial),
-    *(commands, training, api, backfill),
+    *(moving, messages, dense, week, goal, growth),
+    *(detection, ingest, unsorted, crowds, commands, training, backfill),
 )
 
 

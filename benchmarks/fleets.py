@@ -79,6 +79,14 @@ def write_weeks(data, path, weeks):
     return path
 
 
+def write_days(data, path):
+    """The harbour's two test days."""
+    ids, time_ms, lon, lat, *_ = load(data / HARBOUR_WEEK)
+    columns = {"id": ids.astype(str), "time": time_ms // 1000, "lon": lon, "lat": lat}
+    pyarrow.csv.write_csv(pa.table(columns).filter(time_ms >= parse_time(HARBOUR_TEST_DAY)), path)
+    return path
+
+
 def write_ring(path, objects, radius_m):
     """Half an hour at rest. At a radius just over θ / 2, each is near all but its opposite."""
     number, minute = np.divmod(np.arange(objects * 30), 30)

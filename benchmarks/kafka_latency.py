@@ -157,7 +157,7 @@ def main():
     parser.add_argument("data", type=Path, help="the folder of data sets; see docs/speed.md")
     parser.add_argument("--vessels", type=int, default=12_500, help="about 4 in 5 are live")
     parser.add_argument("--steps", type=int, default=100, help="each takes about 8 s")
-    parser.add_argument("--predictor", default="gru")
+    parser.add_argument("--predictor", default="auto")
     parser.add_argument("--task-managers", type=int, default=1, help="of one slot each")
     with tempfile.TemporaryDirectory(prefix="comove-") as scratch:
         run(parser.parse_args(), Path(scratch))

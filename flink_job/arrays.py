@@ -1,5 +1,7 @@
 """Array building blocks that several kernels share."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,27 +13,50 @@ def sorting_order(keys: I64) -> I32:
     """A stable argsort of keys that are not negative, in linear time."""
     count = len(keys)
     order, spare = np.empty(count, np.int32), np.empty(count, np.int32)
-    largest = 0
+    moved, spare_keys = np.empty(count, np.int64), np.empty(count, np.int64)
+    varying = 0
     for i in range(count):
-        order[i] = i
-        largest = max(largest, keys[i])
+        order[i], moved[i] = i, keys[i]
+        varying |= keys[i] ^ keys[0]
     bits = 6 if count < 256 else 11
     mask = (1 << bits) - 1
-    place = np.empty(mask + 2, np.int32)
+    place = np.empty(mask + 2, np.uint32)
     shift = 0
-    while shift < 63 and largest >> shift:
+    while shift < 63 and varying >> shift:
+        if not varying >> shift & 1:
+            shift += 1
+            continue
         place[:] = 0
         for i in range(count):
-            place[((keys[i] >> shift) & mask) + 1] += 1
-        for digit in range(mask):
-            place[digit + 1] += place[digit]
-        for row in order:
-            digit = (keys[row] >> shift) & mask
-            spare[place[digit]] = row
+            place[np.uint32((moved[i] >> shift & mask) + 1)] += 1
+        for k in range(mask):
+            place[k + 1] += place[k]
+        for i in range(count):  # the keys move too, as fetching each would miss the cache
+            digit = np.uint32(moved[i] >> shift & mask)
+            spare[place[digit]], spare_keys[place[digit]] = order[i], moved[i]
             place[digit] += 1
-        order, spare = spare, order
+        order, spare, moved, spare_keys = spare, order, spare_keys, moved
         shift += bits
     return order
+
+
+def side_by_side(
+    parts: Sequence[NDArray], numbers: Sequence[I32], count: int, fill: float
+) -> NDArray:
+    """One array of `count` columns, with each part's columns at its `numbers`."""
+    shape = parts[0].shape[:-1]
+    if count < 1000:
+        whole = np.full((*shape, count), fill, parts[0].dtype)
+        for part, columns in zip(parts, numbers, strict=True):
+            whole[..., columns] = part
+        return whole
+    # The same a row at a time, which stays in the cache.
+    source = np.full(count, -1)
+    source[np.concatenate(numbers)] = np.arange(sum(map(len, numbers)))
+    whole, rest = np.empty((*shape, count), parts[0].dtype), np.full(1, fill, parts[0].dtype)
+    for row in np.ndindex(shape):
+        np.concatenate([*(part[row] for part in parts), rest]).take(source, 0, whole[row], "wrap")
+    return whole
 
 
 @kernel

@@ -6,6 +6,7 @@ topic -> batches -> decode -> clock -> packets ... chunks -> publish -> lines ->
 
 import re
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from pyflink.common import Types
 from pyflink.datastream import DataStream, StreamExecutionEnvironment
@@ -26,13 +27,27 @@ from flink_job.state.restoring import fixed_settings, label, series_label
 SPLIT_LINES = "CROSS JOIN UNNEST(SPLIT(DECODE(`lines`, 'UTF-8'), CHR(10))) AS split (line)"
 SINK = "kafka-sink"  # its uid
 
-_BATCH_MS = 300
-# Each batch is slow to plan, but a checkpoint waits for the steps of the batches ahead of it.
-_BATCH_MESSAGES, _MESSAGES_PER_OBJECT = (5000, 50_000), 10
 _DECODERS = 4  # a partition keeps to one, so that its messages stay in order
 _FACTORY = "org.apache.flink.streaming.connectors.kafka.table.KafkaDynamicTableFactory"
 _CLASS = re.compile(r"(?:^|(?<=,)) *(?=org\.apache\.kafka\.)")
 _SHADED = "org.apache.flink.kafka.shaded."
+
+
+class Batching(NamedTuple):
+    """When a batch of messages is complete. Each is slow to plan, whatever its size."""
+
+    wait_ms: int = 300
+    most: int | None = None
+
+    @staticmethod
+    def of(objects: int, settings: Settings) -> "Batching":
+        """A checkpoint waits for the steps of the batches ahead, so few objects get small ones."""
+        scale = min(max(objects // 500, 1), 10)
+        wait_ms = min(300 * scale, max(settings.step_ms // 20, 300))
+        return Batching(wait_ms, None if settings.bounded else 5000 * scale)
+
+
+_UNCOUNTED = Batching()
 
 
 class Connector:
@@ -67,8 +82,8 @@ class Connector:
             },
         )
         messages = self._tables.from_path("messages")
-        most = None if settings.bounded else _batch_messages(objects)
-        packets, unused = clocked_packets(self._tables, messages, topic, settings, cuts, most)
+        batching = Batching.of(objects, settings)
+        packets, unused = clocked_packets(self._tables, messages, topic, settings, cuts, batching)
         pairs = unused.process(Timeless(), Types.TUPLE([records.chunk_type(), Types.LONG()]))
         return packets, jvm.with_ascending_times(pairs.name("timeless").set_parallelism(1))
 
@@ -118,28 +133,23 @@ class Connector:
         self._tables.execute_sql(f"CREATE TEMPORARY TABLE {table} WITH ({pairs})")
 
 
-def _batch_messages(objects: int) -> int:
-    least, most = _BATCH_MESSAGES
-    return min(max(_MESSAGES_PER_OBJECT * objects, least), most)
-
-
 def clocked_packets(
     tables: StreamTableEnvironment,
     messages: Table,
     topic: InputTopic,
     settings: Settings,
     cuts: Mapping[int, int] = {},
-    most: int | None = None,
+    batching: Batching = _UNCOUNTED,
 ) -> tuple[DataStream, DataStream]:
     """Packets for the job, and chunks about the messages that did not become packets.
 
-    A batch has at `most` so many messages, and ends where `cuts` has an offset for its partition.
+    A batch also ends where `cuts` has an offset for its partition.
     """
     prefixes = (_quoted(records.key_prefix(key).decode()) for key in jvm.spread_keys(_DECODERS))
     cases = " ".join(f"WHEN {k} THEN {prefix}" for k, prefix in enumerate(prefixes))
     prefix = f"CASE MOD(`partition`, {_DECODERS}) {cases} END"
     table = tables.sql_query(f"SELECT {packet_sql(prefix)} FROM {messages}")
-    batches = jvm.timed_batches(jvm.table_bytes(tables, table), _BATCH_MS, most, "message-batches")
+    batches = jvm.timed_batches(jvm.table_bytes(tables, table), *batching, "message-batches")
     is_table = not topic.client_options
     decoded = batches.process(
         Decode(settings, cuts, checks_opening=is_table), records.step_row_type()

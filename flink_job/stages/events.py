@@ -200,7 +200,8 @@ class EventRules(NamedTuple):
     def _note_alerts(self, state: Ongoing, foretold: Foretold, time_ms: int) -> None:
         """An alert foretold the event that its group is in, if the two began together."""
         (episodes, members, *_), settings = state, self.settings
-        present = members.take((members.left_ms == time_ms).nonzero()[0])
+        is_foretold = rows_in(np.unique(foretold.members), members.id) >= 0
+        present = members.take((is_foretold & (members.left_ms == time_ms)).nonzero()[0])
         events_of: dict[bytes, list[int]] = {}
         for name, e in zip(present.id.tolist(), present.episode.tolist(), strict=True):
             events_of.setdefault(name, []).append(e)

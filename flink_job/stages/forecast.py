@@ -10,6 +10,7 @@ from flink_job.alerts.candidates import candidates
 from flink_job.alerts.groups import Groups, groups_of
 from flink_job.alerts.probability import first_probabilities
 from flink_job.alerts.traits import cluster_traits
+from flink_job.arrays import side_by_side
 from flink_job.clusters.identity import Named
 from flink_job.clusters.scene import Scene, Slice, advance
 from flink_job.kernels import F64, I64
@@ -43,13 +44,11 @@ class Forecast(NamedTuple):
 def gathered(scene: Scene, parts: Sequence[Predicted]) -> tuple[Scene, Predicted]:
     """The parts in one, and the scene with its objects numbered alike."""
     scene, numbers = scene.with_objects([part.ids for part in parts])
-    shape = (len(parts[0].miss_chance), len(scene.ids))
-    miss_chance, miss, going = np.zeros((3, *shape), np.uint8)
-    for part, objects in zip(parts, numbers, strict=True):
-        miss_chance[:, objects], miss[:, objects], going[:, objects] = part[2:5]
+    count, trust = len(scene.ids), zip(*(part[2:5] for part in parts), strict=True)
+    miss_chance, miss, going = (side_by_side(each, numbers, count, 0) for each in trust)
     return scene, Predicted(
         scene.ids,
-        Positions.gathered(shape, [part.positions for part in parts], numbers),
+        Positions.gathered(count, [part.positions for part in parts], numbers),
         miss_chance,
         miss,
         going,

@@ -86,7 +86,7 @@ def observe(
     scene = state.scene._replace(attributes=NO_ATTRIBUTES)
     scene, (*numbers, _) = scene.with_objects([*(part.ids for part in parts), described.ids])
     scene = scene._replace(attributes=described.of(scene.ids))
-    positions = Positions.gathered((len(scene.ids),), [part.positions for part in parts], numbers)
+    positions = Positions.gathered(len(scene.ids), [part.positions for part in parts], numbers)
     berths, resting = NO_BERTHS, NOBODY_RESTING
     if settings.skip_berths:
         vessels = ~np.isnan(positions.lon) & are_vessels(scene.attributes.kind, len(scene.ids))

@@ -69,11 +69,11 @@ def predict(
     matters = positions.moving(settings)
     if settings.tracks and settings.speed_ceiling_mps is not None:
         matters |= positions.speed_mps >= settings.speed_ceiling_mps
-    shown = slice(None) if settings.positions else matters.any(axis=0)
-    positions, (miss_chance, miss, going) = positions.pick((slice(None), shown)), trust[..., shown]
-    return Predicted(
-        ids[shown], positions, miss_chance, miss, going, len(fell_back), fell_back.sum()
-    )
+    if not (settings.positions or (shown := matters.any(axis=0)).all()):
+        positions = Positions._make(each.compress(shown, axis=1) for each in positions)
+        ids, trust = ids[shown], trust.compress(shown, axis=2)
+    miss_chance, miss, going = trust
+    return Predicted(ids, positions, miss_chance, miss, going, len(fell_back), fell_back.sum())
 
 
 @kernel

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from flink_job.arrays import first_above
+from flink_job.arrays import first_above, side_by_side
 from flink_job.geometry import arc_m, between, frame_at, from_frame, lon_lat, unit_vector
 from flink_job.kernels import F32, F64, I32, I64, Bools, kernel
 from flink_job.settings import Settings
@@ -31,14 +31,12 @@ class Positions(NamedTuple):
         )
 
     @staticmethod
-    def gathered(
-        shape: tuple[int, ...], parts: Sequence["Positions"], numbers: Sequence[I32]
-    ) -> "Positions":
-        """The parts in one, with each part's objects at its `numbers`."""
-        whole = Positions.unknown(*shape)
-        for part, objects in zip(parts, numbers, strict=True):
-            whole.lon[..., objects], whole.lat[..., objects], whole.speed_mps[..., objects] = part
-        return whole
+    def gathered(count: int, parts: Sequence["Positions"], numbers: Sequence[I32]) -> "Positions":
+        """The parts in one of so many objects, with each part's at its `numbers`."""
+        if not parts:
+            return Positions.unknown(count)
+        columns = zip(*parts, strict=True)
+        return Positions._make(side_by_side(each, numbers, count, np.nan) for each in columns)
 
     def pick(self, index: Any) -> "Positions":
         return Positions(*(np.ascontiguousarray(column[index]) for column in self))

@@ -1,8 +1,9 @@
 import json
 
 import numpy as np
+import pytest
 
-from flink_job.arrays import numbered, sorting_order
+from flink_job.arrays import numbered, side_by_side, sorting_order
 from flink_job.output.json_text import put_number, put_time
 from flink_job.units import format_time
 from tests.scenes import convoy, outputs, settings
@@ -47,3 +48,24 @@ def test_sorting_and_numbering_match_numpy():
         distinct, [numbers] = numbered(ids)
         assert distinct.tolist() == sorted(set(ids.tolist()))
         assert distinct[numbers].tolist() == ids.tolist()
+
+
+@pytest.mark.parametrize("shape", [(), (3,)])
+@pytest.mark.parametrize("count", [7, 3000])
+def test_parts_lie_side_by_side_at_their_numbers(count, shape):
+    random = np.random.default_rng(count)
+    numbers = np.split(random.permutation(count).astype(np.int32)[2:], [0, count // 3])
+    parts = [random.random((*shape, len(each))).astype(np.float32) for each in numbers]
+    plain = np.full((*shape, count), np.nan, np.float32)
+    for part, columns in zip(parts, numbers, strict=True):
+        for k, column in enumerate(columns):
+            plain[..., column] = part[..., k]
+    np.testing.assert_array_equal(side_by_side(parts, numbers, count, np.nan), plain, strict=True)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_keys_are_sorted_whichever_of_their_bits_vary(seed):
+    random = np.random.default_rng(seed)
+    varying, fixed = random.integers(2**63, size=2) & random.integers(2**63, size=2)
+    keys = random.integers(2**63, size=random.integers(600)) & varying | fixed
+    assert sorting_order(keys).tolist() == np.argsort(keys, kind="stable").tolist()

@@ -7,7 +7,7 @@ import pytest
 from flink_job.kafka.replay import messages
 from flink_job.operators.publish import split_oversized
 from flink_job.output.lines import Chunk
-from flink_job.reading.messages import MessageReader
+from flink_job.reading.messages import MessageReader, objects_in
 from flink_job.reading.text import MAX_LINE_BYTES
 from flink_job.tracks.reports import Reason
 from tests.reading.files import positions_of
@@ -137,3 +137,15 @@ def test_replay_hands_on_that_a_fix_is_coarse():
     batch = reports(convoy([0], "ab"))._replace(error_m=np.array([0, 262], np.float32))
     [found] = MessageReader(settings()).read([packet(x.decode()) for _, _, x in messages(batch)])
     assert found.reports.error_m.tolist() == [0, 262]
+
+
+def test_the_objects_of_an_opening_are_counted_whatever_else_it_holds():
+    texts = [json.dumps(REPORT | {"id": name}).encode() for name in "abab"]
+    assert objects_in([*texts, b"", b"\xff{"], settings()) == 2
+    assert objects_in([], settings()) == 0
+
+
+def test_the_first_digit_of_each_number_of_a_header_only_pads_it():
+    padded = packet(REPORT, 10**6 + 3, 10**17 + 41, 10**11 + T0)
+    [(partition, next_offset, usable, _)] = MessageReader(settings()).read([padded])
+    assert (partition, next_offset, len(usable.id)) == (3, 42, 1)
