@@ -8,11 +8,12 @@ from benchmarks.detection import detection
 from benchmarks.goal import dense, goal, messages, moving, week
 from benchmarks.interfaces import backfill, commands, training
 from benchmarks.jobs import crowds, growth, ingest, unsorted
+from benchmarks.state import state
 from flink_job.runtime.warm_up import warm_up
 from flink_job.settings import Settings
 
 SUITES = (
-    *(moving, messages, dense, week, goal, growth),
+    *(moving, messages, dense, week, goal, state, growth),
     *(detection, ingest, unsorted, crowds, commands, training, backfill),
 )
 

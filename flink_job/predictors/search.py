@@ -1,4 +1,8 @@
-"""Find the remembered states that are most like a present one, in k-d trees."""
+"""Find the remembered states that are most like a present one, in k-d trees.
+
+For the harbour's routes, a query of scipy's tree takes 8 to 11 times as long, since it must list
+many samples to find a few stretches. That is about as much as all the rest of an object's step.
+"""
 
 from typing import NamedTuple
 

@@ -59,7 +59,9 @@ def rules_of(settings: Line) -> Line:
         "floor": SPEED.parse(settings["min-speed"]),
         "ceiling": ceiling and SPEED.parse(ceiling),
         "knots": settings["max-speed"].endswith("kn"),
-        "types": detailed_types(types.split(","), (settings.get("detail-types") or types).split(",")),
+        "types": detailed_types(
+            types.split(","), (settings.get("detail-types") or types).split(",")
+        ),
         "tracks": settings["tracks"],
         "events": settings.get("events", False),
         "alerts": settings["alerts"] and horizon > 0,
