@@ -98,13 +98,18 @@ def test_a_failure_mid_run_changes_nothing(jvm, rows, tmp_path, monkeypatch, pre
     third_ms = rows[500][1] * 1000
 
     class FailingOnce(Follow):
+        early = 0
+
         def step(self, now_ms, parts, context):
             with seen.open("a") as file:
                 file.write(f"{now_ms} {failed.exists()}\n")
             if not failed.exists():
                 time.sleep(0.1)  # lets checkpoints complete while there is still much to do
-                done = any(checkpoints.glob("*/chk-*/_metadata"))
-                if now_ms > third_ms and done:
+                found = checkpoints.glob("*/chk-*/_metadata")
+                done = max((int(path.parent.name[4:]) for path in found), default=0)
+                if now_ms <= third_ms:
+                    self.early = done + 1  # this one may have begun at any time so far
+                elif done > self.early:
                     failed.touch()
                     raise RuntimeError("injected failure")
             yield from super().step(now_ms, parts, context)
@@ -123,7 +128,8 @@ def _slow_reader(failed):
 
     class SlowReader(_ReadPacket):
         def process_element(self, value, context):
-            time.sleep(0 if failed.exists() else 0.08)
+            is_past_a_third = 3 * value > self._packets.count
+            time.sleep(0 if failed.exists() else 0.5 if is_past_a_third else 0.08)
             yield from super().process_element(value, context)
 
     return SlowReader
