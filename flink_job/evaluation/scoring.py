@@ -17,7 +17,7 @@ from flink_job.evaluation.truth import Truth
 from flink_job.evaluation.warnings import Happening, Warnings, scored
 from flink_job.predictors import Kinematic
 from flink_job.predictors.bundle import Bundle
-from flink_job.settings import TYPES, Settings
+from flink_job.settings import Settings
 from flink_job.stages.alert import ObservedGroups
 from flink_job.stages.engine import Engine
 from flink_job.tracks.reports import Reports
@@ -34,7 +34,7 @@ _HORIZONS_MIN = (1, 5, 10, 15, 20, 30, 45, 60)
 
 def contenders(settings: Settings) -> dict[str, Engine]:
     """The chosen predictor, or all that there are, and then the baselines."""
-    settings = dataclasses.replace(settings, positions=True, events=False, detail_types=TYPES)
+    settings = dataclasses.replace(settings, positions=True, events=False, brief=False)
     names = [
         *(Bundle.open(settings.model).predictors() if settings.model else ["auto"]),
         "kinematic",

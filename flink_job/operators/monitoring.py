@@ -19,7 +19,7 @@ _GAUGES = (*LEVELS, "step_ms", "forecast_ms", "event_time_lag_ms", "uncommitted_
 # What a reader of the results needs to interpret them. Paths and addresses are not its business.
 _TOLD_SETTINGS = (
     *("distance", "min-size", "min-duration", "step", "horizon", "max-gap", "lateness"),
-    *("min-speed", "max-speed", "speed-ceiling", "types", "detail-types"),
+    *("min-speed", "max-speed", "speed-ceiling", "types", "brief"),
     *("tracks", "alerts", "events"),
 )
 _COUNTERS = (

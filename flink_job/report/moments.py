@@ -49,7 +49,7 @@ def rules_of(settings: Line) -> Line:
     step, horizon, lasting = (
         round(DURATION.parse(settings[key]) / 1000) for key in ("step", "horizon", "min-duration")
     )
-    ceiling, types = settings["speed-ceiling"], settings["types"]
+    ceiling = settings["speed-ceiling"]
     return {
         "step": step,
         "horizon": horizon // step * step,
@@ -59,9 +59,7 @@ def rules_of(settings: Line) -> Line:
         "floor": SPEED.parse(settings["min-speed"]),
         "ceiling": ceiling and SPEED.parse(ceiling),
         "knots": settings["max-speed"].endswith("kn"),
-        "types": detailed_types(
-            types.split(","), (settings.get("detail-types") or types).split(",")
-        ),
+        "types": detailed_types(settings["types"].split(","), settings.get("brief", False)),
         "tracks": settings["tracks"],
         "events": settings.get("events", False),
         "alerts": settings["alerts"] and horizon > 0,

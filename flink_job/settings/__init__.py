@@ -56,7 +56,7 @@ PROFILES: dict[str, dict[str, str]] = {
         "min-speed": "0kn",
         "max-speed": "200km/h",
         "skip-kinds": "none",
-        "detail-types": "connected",  # a jam has thousands of cliques, which differ by one car
+        "brief": "true",  # a jam has thousands of cliques, which differ by one car
     },
     "paper": {"distance": "1000m", "min-size": "5", "min-duration": "15min", "max-gap": "30min"},
     "encounters": {

@@ -29,9 +29,9 @@ _TYPES = Form(
 )
 
 
-def detailed_types(types: Sequence[str], detail_types: Sequence[str]) -> tuple[str, ...]:
-    """A run of one type always has its details."""
-    return tuple(name for name in types if name in detail_types or len(types) == 1)
+def detailed_types(types: Sequence[str], brief: bool) -> tuple[str, ...]:
+    """Those whose forecasts and transitions are written."""
+    return ("connected",) if brief and len(types) > 1 else tuple(types)
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,6 @@ class MethodSettings:
         None, "speed-ceiling", SPEED_FORM, "only slower objects form clusters"
     )
     types: tuple[str, ...] = setting(TYPES, "types", _TYPES, "kinds of cluster to find")
-    detail_types: tuple[str, ...] = setting(
-        TYPES, "detail-types", _TYPES, "types whose forecasts and transitions are written too"
-    )
     tau_match: float = setting(0.3, "tau-match", SHARE_FORM, "share that lets a cluster live on")
     tau_split: float = setting(0.1, "tau-split", SHARE_FORM, "share that makes a successor")
     tau_temp: float = setting(
@@ -77,6 +74,7 @@ class MethodSettings:
     positions: bool = setting(False, "positions", SWITCH, "write every predicted position")
     tracks: bool = setting(True, "tracks", SWITCH, "write tracks for a map")
     survivals: bool = setting(False, "survivals", SWITCH, "write unchanged survivals too")
+    brief: bool = setting(False, "brief", SWITCH, "write fewer forecasts and transitions")
     parallelism: int | None = setting(
         None,
         "parallelism",
@@ -107,7 +105,7 @@ class MethodSettings:
 
     @property
     def detailed(self) -> tuple[str, ...]:
-        return detailed_types(self.types, self.detail_types)
+        return detailed_types(self.types, self.brief)
 
     @property
     def slots(self) -> int:

@@ -71,7 +71,7 @@ def forecast(final: Scene, predicted: Predicted, issued_ms: int, settings: Setti
         if time_ms <= issued_ms:
             continue
         ends = current.before.without_pairs(), scene.without_pairs()
-        slices.append(Slice(time_ms, *ends, current.detailed(settings)))
+        slices.append(Slice(time_ms, *ends, [] if settings.brief else current.by_type))
         for kind, named, chosen, where, end_ms in _ending(current, issued_ms, settings):
             traits = cluster_traits(kind, named, chosen, where, end_ms, settings)
             chance = first_probabilities(traits, issued_ms, settings)
@@ -89,7 +89,10 @@ def _ending(
 ) -> Iterator[tuple[str, Named, I64, Scene, int]]:
     """The clusters that this slice ends and, at the horizon, those that it still holds."""
     for each in current.detailed(settings):
-        if len(ended := each.ended):
+        ended = each.ended
+        if settings.brief:
+            ended = ended[each.before.clusters.age[ended] > settings.min_age]
+        if len(ended):
             yield each.type, each.before, ended, current.before, current.time_ms - settings.step_ms
     if current.time_ms + settings.step_ms > issued_ms + settings.horizon_ms:
         for each in current.detailed(settings):

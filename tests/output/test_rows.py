@@ -7,6 +7,7 @@ import pytest
 
 from flink_job.output.rows import rows_of
 from flink_job.stages.engine import Engine
+from flink_job.units import parse_time
 from tests.scenes import outputs, reports, settings, wandering
 
 
@@ -25,21 +26,25 @@ def test_lines_say_what_rows_say(seed, flags):
         assert list(map(filled, plain)) == list(map(filled, lines))
 
 
-def test_only_the_detailed_types_are_forecast_and_the_rest_stays_as_it_is():
-    rows = wandering(0)
-    full, brief = (
-        outputs(rows, settings(detail_types=x)) for x in ("clique,connected", "connected")
-    )
-    for lines in (full["forecasts"], brief["forecasts"]):
-        for line in lines:
-            del line["probability"]  # it is calibrated on what is written
-    for output in ("forecasts", "transitions"):
-        assert {line["type"] for line in full[output]} == {"clique", "connected"}
-        assert brief[output] == [line for line in full[output] if line["type"] == "connected"]
+def test_a_brief_run_leaves_out_lines_and_changes_none():
+    full, brief = (outputs(wandering(0), settings(brief=each)) for each in (False, True))
+    for line in (*full["forecasts"], *brief["forecasts"]):
+        del line["probability"]  # it is calibrated on what is written
+
+    def is_fleeting(line):
+        start, end, issued = (parse_time(line[key]) for key in ("start", "end", "issued"))
+        return end - start == settings().min_duration_ms and end < issued + settings().horizon_ms
+
+    connected = [line for line in full["forecasts"] if line["type"] == "connected"]
+    assert brief["forecasts"] == [line for line in connected if not is_fleeting(line)]
+    assert 0 < len(brief["forecasts"]) < len(connected) < len(full["forecasts"])
+    observed = [x for x in full["transitions"] if x["type"] == "connected" and not x["issued"]]
+    assert brief["transitions"] == observed != []
     for output in ("clusters", "alerts", "events"):
         assert brief[output] == full[output]
 
 
-def test_a_run_of_one_type_has_its_details():
-    assert settings(profile="urban", types="clique").detailed == ("clique",)
-    assert settings(profile="urban").detailed == ("connected",)
+def test_a_brief_run_of_cliques_alone_forecasts_them():
+    found = outputs(wandering(0), settings(brief=True, types="clique"))
+    assert {line["type"] for line in found["forecasts"]} == {"clique"}
+    assert settings(profile="urban").brief
