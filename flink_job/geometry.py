@@ -11,11 +11,39 @@ EARTH_RADIUS_M = 6_371_000.0
 Vector = tuple[float, float, float]
 Frame = tuple[Vector, Vector, Vector]  # up, east, north
 
+# A large fleet's step needs some hundred of these for each object. The C library's take several
+# times as long as Taylor's series, which here are as exact.
+_SIN = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(8, 0, -1))
+_COS = tuple((-1) ** k / math.factorial(2 * k) for k in range(8, 0, -1))
+_SMALL = 0.01  # radians: 64 km
+
+
+@kernel
+def sin_cos(degrees: float) -> tuple[float, float]:
+    quarters = np.rint(degrees * (1 / 90))
+    x = math.radians(degrees - 90 * quarters)
+    square, sine, cosine = x * x, 0.0, 0.0
+    for k in range(len(_SIN)):
+        sine, cosine = (sine + _SIN[k]) * square, (cosine + _COS[k]) * square
+    sine, cosine, turns = x + x * sine, 1 + cosine, np.int64(quarters) if x == x else 0
+    if turns & 1:
+        sine, cosine = cosine, -sine
+    return (-sine, -cosine) if turns & 2 else (sine, cosine)
+
+
+@kernel
+def _atan2(y: float, x: float) -> float:
+    if not abs(y) < _SMALL * x:
+        return math.atan2(y, x)
+    slope = y / x
+    square = slope * slope
+    return slope - slope * square * (1 / 3 - square * (1 / 5 - square * (1 / 7)))
+
 
 @kernel
 def unit_vector(lon: float, lat: float) -> Vector:
-    lon, lat = math.radians(lon), math.radians(lat)
-    return math.cos(lat) * math.cos(lon), math.cos(lat) * math.sin(lon), math.sin(lat)
+    (sin_lon, cos_lon), (sin_lat, cos_lat) = sin_cos(lon), sin_cos(lat)
+    return cos_lat * cos_lon, cos_lat * sin_lon, sin_lat
 
 
 @kernel
@@ -55,8 +83,7 @@ def between(a: Vector, b: Vector, share: float) -> Vector:
 @kernel
 def frame_at(lon: float, lat: float) -> Frame:
     """A flat map in metres that touches the Earth here. Great circles are straight lines on it."""
-    lon, lat = math.radians(lon), math.radians(lat)
-    sin_lon, cos_lon, sin_lat, cos_lat = math.sin(lon), math.cos(lon), math.sin(lat), math.cos(lat)
+    (sin_lon, cos_lon), (sin_lat, cos_lat) = sin_cos(lon), sin_cos(lat)
     return (
         (cos_lat * cos_lon, cos_lat * sin_lon, sin_lat),
         (-sin_lon, cos_lon, 0.0),
@@ -74,16 +101,18 @@ def to_frame(frame: Frame, lon: float, lat: float) -> tuple[float, float]:
 
 
 @kernel
-def from_frame(frame: Frame, east_m: float, north_m: float) -> tuple[float, float]:
-    up, east, north = frame
-    e, n = east_m / EARTH_RADIUS_M, north_m / EARTH_RADIUS_M
-    return lon_lat(
-        (
-            up[0] + e * east[0] + n * north[0],
-            up[1] + e * east[1] + n * north[1],
-            up[2] + n * north[2],
-        )
-    )
+def from_frame(
+    origin: tuple[float, float], frame: Frame, east_m: float, north_m: float
+) -> tuple[float, float]:
+    """Degrees, for the frame at this origin. They count from it, so the angles are small."""
+    sin_lat, cos_lat = frame[0][2], frame[2][2]
+    east, north = east_m * (1 / EARTH_RADIUS_M), north_m * (1 / EARTH_RADIUS_M)
+    outward, z = cos_lat - north * sin_lat, sin_lat + north * cos_lat
+    from_axis = math.sqrt(outward * outward + east * east)
+    rise = _atan2(z * cos_lat - from_axis * sin_lat, from_axis * cos_lat + z * sin_lat)
+    lon = origin[0] + math.degrees(_atan2(east, outward))
+    lon = lon - 360 if lon > 180 else lon + 360 if lon < -180 else lon
+    return lon, origin[1] + math.degrees(rise)
 
 
 @kernel

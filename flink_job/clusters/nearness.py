@@ -32,14 +32,19 @@ class Graph(NamedTuple):
     crowded: Bools  # by component: too dense for its cliques to be listed
 
 
+@kernel
 def nearness_graph(lon: F64, lat: F64, moving: Bools, distance_m: float, before: Pairs) -> Graph:
     """`before` holds the pairs of the previous slice, with the objects numbered alike."""
-    reach = chord_of(float(distance_m))
+    reach = chord_of(distance_m)
     objects, points, cells, row_length = _sort_into_cells(lon, lat, moving, reach)
     graph, dense = _find_pairs(len(lon), objects, points, cells, row_length, reach)
+    for at, row in enumerate(dense):  # the rows ascend, so they can move to the front
+        objects[at] = objects[row]
+        for axis in range(3):
+            points[at, axis] = points[row, axis]
     if len(dense):
-        _join_dense(graph.component, objects[dense], points[dense], reach)
-    _settle(graph, objects[dense], before)
+        _join_dense(graph.component, objects[: len(dense)], points, reach)
+    _settle(graph, objects[: len(dense)], before)
     return graph
 
 

@@ -149,7 +149,8 @@ def advance(
     moving = positions.moving(settings)
     if (roles := roles_of(scene.attributes.kind, objects, settings)) is not None:
         moving &= (roles & TAKES_PART).view(np.bool_)
-    graph = nearness_graph(positions.lon, positions.lat, moving, settings.distance_m, scene.pairs)
+    distance_m = float(settings.distance_m)
+    graph = nearness_graph(positions.lon, positions.lat, moving, distance_m, scene.pairs)
     tau = Thresholds(float(settings.tau_match), float(settings.tau_split), float(settings.tau_temp))
     nest, live, by_type = scene.nest, list(scene.live), []
     for name in settings.types:

@@ -236,7 +236,7 @@ def _describe(
 ) -> Bools:
     """Returns whether any analogue of each case leaves the place."""
     (slots, items, _), (bearings, states, _, matches) = lists, findings
-    queries = bearings.queries
+    queries, found = bearings.queries, np.empty(ANALOGUES, np.int32)
     leaves, came = np.zeros(len(out), np.bool_), np.empty(len(_COMPARED), np.complex128)
     for case, i in enumerate(cases):
         unit_mps, now_s, slot = queries.unit_mps[i], queries.time_s[i], -1
@@ -248,6 +248,16 @@ def _describe(
                 continue
             slot += 1
             row, seen = rows[matches.rows[i, j]], out[case, slot]
+            found[slot], earlier = matches.rows[i, j], 0
+            while found[earlier] != found[slot]:
+                earlier += 1
+            if earlier < slot:  # another view has chosen it too
+                out[case, slot] = out[case, earlier]
+                for axis in range(3):
+                    for k in range(KNOTS):
+                        futures[axis, case, slot, k] = futures[axis, case, earlier, k]
+                _describe_choice(matches.unlikeness[i, j], j, seen)
+                continue
             track = slots[slot_of(slots, track_key(row.owner, queries.tile[i], row.seeded))]
             low, high = np.int64(track.start), np.int64(track.start + track.count)
             at, then_s = _abreast(rows, items, low, high, low + row.rank, queries.place[i])
@@ -286,10 +296,15 @@ def _describe(
             seen.known = 1 - short_s / LAGS_S[_COMPARED[-1]]
             seen.interval = 60 / (60 + row.time_s - rows[items[low + row.rank - 1]].time_s)
             seen.own = row.owner == queries.owner[i]
-            seen.likeness = 2 / (1 + matches.unlikeness[i, j])
-            seen.chosen_as[0], seen.chosen_as[1] = j < VIEW_STARTS[1], j >= VIEW_STARTS[2]
+            _describe_choice(matches.unlikeness[i, j], j, seen)
             _describe_times(now_s, then_s, states.lon[i], seen)
     return leaves
+
+
+@kernel
+def _describe_choice(unlikeness: float, place: int, seen: np.record) -> None:
+    seen.likeness = 2 / (1 + unlikeness)
+    seen.chosen_as[0], seen.chosen_as[1] = place < VIEW_STARTS[1], place >= VIEW_STARTS[2]
 
 
 @kernel

@@ -108,7 +108,8 @@ def add_predictions(
         for j in range(legs):
             k, end = first_slice[i] + j, min(j + 1, legs - 1)
             east, north = np.float64(moves_m[i, j, 0]), np.float64(moves_m[i, j, 1])
-            out.lon[k, i], out.lat[k, i] = from_frame(frame, east, north) if east or north else here
+            place = from_frame(here, frame, east, north) if east or north else here
+            out.lon[k, i], out.lat[k, i] = place
             east, north, elapsed_s = moves_m[i, end, 0], moves_m[i, end, 1], ahead_s[i, end]
             if end > 0:
                 east -= moves_m[i, end - 1, 0]
