@@ -28,7 +28,7 @@ def detection(data, scratch):
     parts = [step.observed.parts[0] for step in islice(steps, 25, 25 + SLICES)]
     ids, numbers = numbered(*(part.ids for part in parts))
     slices = [
-        Positions.gathered((len(ids),), [part.positions], [objects])
+        Positions.gathered(len(ids), [part.positions], [objects])
         for part, objects in zip(parts, numbers, strict=True)
     ]
     for distance_m, min_size in ROWS:

@@ -27,6 +27,7 @@ from flink_job.cache import cache_folder
 TOLERANCES = {360: 0.08, 10: 0.005, 1: 0.00004}
 MAX_BYTES = 2_000_000  # of JSON in one page, for each of the two finer scales
 _MARGIN = 0.02  # of the side, so that no cut edge shows as a coast
+_CONTINENT = 100_000  # points
 _unpacking = threading.Lock()
 
 
@@ -38,6 +39,12 @@ class Square(NamedTuple):
     @staticmethod
     def around(side: int, lon: float, lat: float) -> "Square":
         return Square(side, int((lon + 180) % 360 // side * side) - 180, int(lat // side * side))
+
+    @property
+    def box(self) -> tuple[NDArray, NDArray]:
+        """Its corners, with the margin."""
+        corner = np.array(self[1:])
+        return corner - _MARGIN * self.side, corner + (1 + _MARGIN) * self.side
 
     @property
     def exists(self) -> bool:
@@ -74,15 +81,18 @@ def patch(square: Square) -> bytes:
 
 
 def _patch(square: Square, folder: Path) -> bytes:
-    points, starts, bounds = (
-        np.load(folder / f"{name}.npy", mmap_mode="r") for name in ("points", "starts", "bounds")
-    )
-    tolerance, corner = TOLERANCES[square.side], np.array(square[1:])
-    low, high = corner - _MARGIN * square.side, corner + (1 + _MARGIN) * square.side
+    points, starts, bounds = _arrays(folder)
+    tolerance, corner, (low, high) = TOLERANCES[square.side], np.array(square[1:]), square.box
     west, south, east, north = bounds
     near = np.flatnonzero((west < high[0]) & (south < high[1]) & (east > low[0]) & (north > low[1]))
     visible = near[np.maximum(east[near] - west[near], north[near] - south[near]) > 2 * tolerance]
-    rings = [shapely.polygons(points[starts[k] : starts[k + 1]]) for k in visible]
+    around = Square.around(10, square.west, square.south)
+    rings = [
+        _part_of_continent(folder, k, around)
+        if starts[k + 1] - starts[k] > _CONTINENT and square != WORLD
+        else shapely.polygons(points[starts[k] : starts[k + 1]])
+        for k in visible
+    ]
     pieces = shapely.get_parts(shapely.clip_by_rect(np.array(rings, object), *low, *high))
     outlines = shapely.simplify(shapely.get_rings(pieces), tolerance, preserve_topology=False)
     unit = tolerance / 2
@@ -93,6 +103,23 @@ def _patch(square: Square, folder: Path) -> bytes:
     ]
     fields = square._asdict() | {"unit": unit, "rings": steps}
     return orjson.dumps(fields, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _arrays(folder: Path) -> list[NDArray]:
+    return [np.load(folder / f"{x}.npy", mmap_mode="r") for x in ("points", "starts", "bounds")]
+
+
+@lru_cache(1024)
+def _part_of_continent(folder: Path, ring: int, square: Square) -> shapely.Geometry:
+    """Kept for the smaller squares within, as a continent has millions of points."""
+    low, high = square.box
+    return shapely.clip_by_rect(_continent(folder, ring), *low, *high)
+
+
+@lru_cache(4)
+def _continent(folder: Path, ring: int) -> shapely.Geometry:
+    points, starts, _ = _arrays(folder)
+    return shapely.polygons(points[starts[ring] : starts[ring + 1]])
 
 
 @cache
