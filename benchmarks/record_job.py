@@ -27,16 +27,16 @@ def reports_per_second(reports, scratch):
             self.state = bytes_state(context, "track")
 
         def process_element(self, value, context):
-            report, stored = formats.decode_reports(value[1]), self.state.value()
-            track = formats.decode_tracks(stored) if stored else Tracks.none()
+            report, stored = formats.decode(value[1]), self.state.value()
+            track = formats.decode(stored) if stored else Tracks.none()
             track, rejects = extend_tracks(track, report, settings)
             track = track.still_needed(int(report.time_ms[0]) - settings.max_gap_ms)
-            self.state.update(formats.encode_tracks(track))
+            self.state.update(formats.encode(track))
             yield Row(time.monotonic(), len(rejects.reason))
 
     environment = local_environment(Jvm.start(scratch / "flink.log"), settings, scratch)
     rows = [
-        (name.decode(), bytearray(formats.encode_reports(reports.take(np.array([row])))))
+        (name.decode(), bytearray(formats.encode(reports.take(np.array([row])))))
         for row, name in enumerate(reports.id)
     ]
     record = Types.TUPLE([Types.STRING(), Types.PRIMITIVE_ARRAY(Types.BYTE())])
