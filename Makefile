@@ -11,18 +11,24 @@ TRACKS := out/tracktable_data-1.7.3.1-py3-none-any.whl
 BIN := .venv/bin
 INSTALL = JAVA_HOME="$(JDK)" $(BIN)/uv pip install --quiet --python $(BIN)/python
 
-.PHONY: demo test tests-on-flink tests-in-python programs lint harbour general clean
+SUITES := tests-on-cluster tests-in-python tests-of-job tests-on-flink
+
+.PHONY: demo test $(SUITES) programs lint harbour general clean
 
 demo: .venv/.run
 	$(BIN)/comove demo --out out/demo --overwrite
 
 test: programs .venv/.dev
 	@$(BIN)/python -m flink_job.kafka.jars >/dev/null
-	@$(MAKE) --no-print-directory --keep-going --jobs 2 --output-sync tests-on-flink tests-in-python
+	@$(MAKE) --no-print-directory --keep-going --jobs 2 --output-sync $(SUITES)
 
-# Those on Flink often wait, so the two halves run side by side.
+# Those on Flink often wait, so two suites run at a time: first the long ones, then the short.
+tests-on-cluster:
+	$(BIN)/pytest -m cluster --durations 15
+tests-of-job:
+	$(BIN)/pytest -m "flink and not cluster" tests/job
 tests-on-flink:
-	$(BIN)/pytest -m "flink or cluster" --durations 15
+	$(BIN)/pytest -m "flink and not cluster" --ignore tests/job
 tests-in-python:
 	JAVA_HOME="$(JDK)" $(BIN)/pytest -m "not (flink or cluster)" --durations 15
 
